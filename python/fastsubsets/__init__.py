@@ -1,0 +1,1 @@
+"""Exact variable selection for linear regression."""

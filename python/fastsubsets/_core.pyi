@@ -1,0 +1,169 @@
+"""The Rust core. Columns and terms are numbered from 0; a rank never counts the intercept."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Matrix: TypeAlias = NDArray[np.float64 | np.float32] | Sequence[NDArray[np.float64 | np.float32]]
+"""A 2-d array with any strides, or a list of columns. Neither is copied."""
+Scored: TypeAlias = tuple[tuple[int, ...], int, float]
+"""A model's terms in order, its rank and its RSS."""
+Subtree: TypeAlias = tuple[list[int], list[int], int, list[float]]
+"""Included terms, excluded terms, the least rank still open, and from that rank on a lower bound
+on RSS / TSS for each open rank."""
+
+class NonFiniteError(ValueError):
+    """`args` is `(row, column)`; column p is the response."""
+
+def simd_levels() -> list[str]:
+    """The instruction sets of this processor, widest first."""
+
+def use_simd(level: str) -> None:
+    """Run every later call at one of `simd_levels()`: for tests and benchmarks."""
+
+def reduce(
+    X: Matrix,
+    y: Floats,
+    weights: Floats | None = None,
+    *,
+    intercept: bool = True,
+    epsilons: Floats | None = None,
+    threads: int | None = None,
+) -> Factor:
+    """Read the rows once. Rows of weight 0 are skipped, whatever they hold.
+
+    `epsilons` has the machine epsilon that each of the p columns was stored with, if not X's own.
+    """
+
+@final
+class Factor:
+    """The compact stand-in for the rows. Picklable."""
+
+    n: int
+    p: int
+    intercept: bool
+    tss: float
+    weight: float
+    log_weight: float
+    """The sum of the logarithms of the weights."""
+    means: Floats
+    """Of the p columns and then the response; zeros without an intercept."""
+    lengths: Floats
+    """Of the p columns and then the response, after weighting and centring."""
+    def merge(self, other: Factor) -> Factor:
+        """The factor of both sets of rows."""
+    def rss(self, columns: Sequence[int]) -> tuple[int, float]:
+        """The rank and the RSS of the regression on these columns."""
+    def fit(self, columns: Sequence[int]) -> tuple[Floats, Floats]:
+        """The coefficients, intercept first, and a square W with W W' = (X' diag(w) X)^-1.
+
+        A column that adds no rank to those before it has NaN for its coefficient and zeros in W.
+        """
+    def dependent(self, columns: Sequence[int]) -> list[int]:
+        """Those of these columns that add no rank to the ones before them."""
+
+@final
+class Terms:
+    """The candidates of a search. Picklable.
+
+    `columns[t]` spans term t, and terms may share columns; a number p means one term a column.
+    A model with t must hold `needs[t]`. `include` and `exclude` spread through `needs`.
+    """
+
+    def __new__(
+        cls,
+        columns: Sequence[Sequence[int]] | int,
+        needs: Sequence[Sequence[int]] | None = None,
+        include: Sequence[int] = (),
+        exclude: Sequence[int] = (),
+    ) -> Terms: ...
+    forced: list[int]
+    free: list[int]
+
+@final
+class Walk:
+    """A model that changes one term at a time. It may hold terms that add no rank."""
+
+    def __new__(cls, factor: Factor, terms: Terms, start: Sequence[int]) -> Walk: ...
+    rank: int
+    rss: float
+    def moves(self, add: bool = True, drop: bool = True) -> tuple[Ints, Ints, Floats]:
+        """Each term that the rules let enter or leave, in order, with the rank and RSS after."""
+    def toggle(self, term: int) -> None:
+        """Add the term, or drop it if it is in."""
+
+def greedy(
+    factor: Factor,
+    terms: Terms,
+    method: Literal["forward", "backward", "seqrep"],
+    *,
+    max_size: int,
+    n_best: int,
+) -> list[Scored]:
+    """The models of a greedy method by size and then RSS, from the forced terms alone."""
+
+def all_subsets(
+    factor: Factor, terms: Terms, *, min_size: int, max_size: int, limit: int, rows: Rows | None
+) -> tuple[NDArray[np.bool_], Ints, Floats, Floats | None] | None:
+    """Membership (models by terms), rank, RSS and, given the rows, PRESS of every admissible model.
+
+    None, at once, if there are more than `limit`.
+    """
+
+@final
+class Rows:
+    """The rows behind a factor, for PRESS. Picklable."""
+
+    def __new__(cls, factor: Factor, X: Matrix, y: Floats, weights: Floats | None) -> Rows: ...
+    def press(self, columns: Sequence[int]) -> float:
+        """PRESS of the regression on these columns; infinite if a leverage is 1."""
+
+@final
+class Search:
+    """An exact search that runs in slices. It raises ValueError if forced terms are dependent.
+
+    By default it finds the `n_best` models of each size by RSS. With `criterion`, three arrays
+    `(scale, offset, size_scale)`, it finds the `n_best` over all sizes by
+    `loss * scale[rank] * size_scale[size] + offset[rank]`, where the loss is RSS, or PRESS if
+    `rows` is given. The arrays run from 0 to p and to the number of terms; an infinite entry rules
+    its models out.
+    """
+
+    def __new__(
+        cls,
+        factor: Factor,
+        terms: Terms,
+        *,
+        min_size: int,
+        max_size: int,
+        n_best: int = 1,
+        tolerance: float = 0.0,
+        criterion: tuple[Floats, Floats, Floats] | None = None,
+        rows: Rows | None = None,
+        strong_bounds: bool = True,
+    ) -> Search: ...
+    def run(self, seconds: float, threads: int | None = None) -> None:
+        """Go on for about this long, without the GIL. Ctrl-C raises and loses no work.
+
+        The first call gives every size a model, however short it is.
+        """
+    done: bool
+    gap: float
+    nodes: int
+    """Nodes visited by this object."""
+    def models(self) -> list[Scored]:
+        """The best so far: by size and then place, or by place under a criterion."""
+    def nodes_left(self) -> float:
+        """A rough estimate from random dives, which takes some 20 ms."""
+    def found(self) -> list[list[int]]:
+        """The terms of every model that may still take a place."""
+    def offer(self, found: Sequence[Sequence[int]]) -> None:
+        """Score these models and keep the contenders."""
+    def open(self) -> list[Subtree]:
+        """What is left to search."""
+    def reopen(self, subtrees: Sequence[Subtree]) -> None:
+        """Replace what is left to search; `run` then skips its opening heuristics."""

@@ -1,0 +1,57 @@
+//! The compact stand-in for the rows.
+//!
+//! Let `Z` be `[X y]`, weighted, centred if there is an intercept, and scaled to columns of unit
+//! length. A factor is a matrix `R` with `R'R = Z'Z`, so that every regression among the columns
+//! of `R` has the coefficients and the RSS of the same regression among those of `Z`. It is the
+//! triangle of a QR decomposition, or `Z` itself where that is no taller.
+
+/// All that least squares needs to know of a data set. Column `p` is the response.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Factor {
+    /// Rows of positive weight.
+    pub n: usize,
+    /// Whether the columns are centred, and every model has an intercept.
+    pub intercept: bool,
+    /// Rows of `R`.
+    pub height: usize,
+    /// Whether column `j` of `R` is zero below row `j`.
+    pub triangular: bool,
+    /// `R`, column after column. Each has length 1, or 0 if the data's column is constant.
+    pub entries: Vec<f64>,
+    /// The weighted mean of each column; zeros without an intercept.
+    pub means: Vec<f64>,
+    /// The length of each column before scaling.
+    pub lengths: Vec<f64>,
+    /// How far rounding may have moved each column, relative to its length; see [`crate::Basis`].
+    pub noise: Vec<f64>,
+    /// The sum of the weights.
+    pub weight: f64,
+}
+
+impl Factor {
+    /// Columns, the response aside.
+    pub fn p(&self) -> usize {
+        self.lengths.len() - 1
+    }
+
+    /// The total sum of squares, which turns the crate's RSS into the data's units.
+    pub fn tss(&self) -> f64 {
+        self.lengths[self.p()].powi(2)
+    }
+
+    /// The most independent columns that `n` rows allow.
+    pub fn max_rank(&self) -> usize {
+        self.n.saturating_sub(usize::from(self.intercept))
+    }
+
+    /// Column `j` of `R`, without the zeros below the diagonal.
+    pub fn column(&self, j: usize) -> &[f64] {
+        let depth = if self.triangular { self.height.min(j + 1) } else { self.height };
+        &self.entries[j * self.height..][..depth]
+    }
+
+    /// The response's column of `R`.
+    pub fn response(&self) -> &[f64] {
+        &self.entries[self.p() * self.height..]
+    }
+}

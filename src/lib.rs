@@ -1,0 +1,24 @@
+//! Variable selection for linear regression: the numerical core of the `fastsubsets` package.
+//!
+//! The rows of a problem are read once, into a [`Factor`]. Everything else works on that factor.
+//!
+//! Throughout, `n` counts rows and `p` columns. A *term* is a set of columns that enters or leaves
+//! a model together. A model's *size* counts its terms and its *rank* its independent columns;
+//! neither counts the intercept. Inside the crate every column has unit length, the response too,
+//! so an RSS is a fraction of the total sum of squares.
+
+#![warn(missing_docs)]
+
+mod basis;
+mod error;
+mod factor;
+mod ranking;
+mod simd;
+mod terms;
+
+pub use basis::Basis;
+pub use error::Error;
+pub use factor::Factor;
+pub use ranking::{Ranking, Subset};
+pub use simd::SimdLevel;
+pub use terms::Terms;

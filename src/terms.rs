@@ -1,0 +1,109 @@
+//! The terms that a model is chosen from, and the rules on which may go together.
+
+use crate::Error;
+
+/// The candidates of a search. Earlier terms win ties.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Terms {
+    columns: Vec<Vec<usize>>,
+    needs: Vec<Vec<usize>>,
+    needed_by: Vec<Vec<usize>>,
+    forced: Vec<usize>,
+    free: Vec<usize>,
+}
+
+impl Terms {
+    /// `columns[t]` spans term `t`; terms may share columns. A model with `t` must hold every term
+    /// of `needs[t]`. Including a term includes what it needs, and excluding one excludes what
+    /// needs it.
+    pub fn new(
+        mut columns: Vec<Vec<usize>>,
+        needs: Vec<Vec<usize>>,
+        include: &[usize],
+        exclude: &[usize],
+    ) -> Result<Self, Error> {
+        let count = columns.len();
+        let mut named = needs.iter().flatten().chain(include).chain(exclude);
+        Error::require(needs.len() == count && named.all(|&t| t < count), "there is no such term")?;
+
+        let needs: Vec<_> = (0..count).map(|term| reachable(&needs, &needs[term])).collect();
+        let mut needed_by = vec![Vec::new(); count];
+        for (term, needed) in needs.iter().enumerate() {
+            Error::require(!needed.contains(&term), "a term needs itself")?;
+            for &other in needed {
+                needed_by[other].push(term);
+                let shared = columns[other].clone();
+                columns[term].retain(|column| !shared.contains(column));
+            }
+        }
+
+        let forced = reachable(&needs, include);
+        let barred = reachable(&needed_by, exclude);
+        let is_barred = |term: &usize| barred.binary_search(term).is_ok();
+        Error::require(!forced.iter().any(is_barred), "a term is both included and excluded")?;
+        let free = (0..count).filter(|t| !is_barred(t) && forced.binary_search(t).is_err());
+        Ok(Self { free: free.collect(), columns, needs, needed_by, forced })
+    }
+
+    /// One term for each of `p` columns, with no rules.
+    pub fn singletons(p: usize) -> Self {
+        Self::new((0..p).map(|j| vec![j]).collect(), vec![Vec::new(); p], &[], &[])
+            .expect("there are no rules to break")
+    }
+
+    /// How many terms there are, the excluded ones too.
+    pub fn count(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// The columns that a term brings, beyond those of the terms that it needs.
+    pub fn columns(&self, term: usize) -> &[usize] {
+        &self.columns[term]
+    }
+
+    /// What a term needs, directly or not, in order.
+    pub fn needs(&self, term: usize) -> &[usize] {
+        &self.needs[term]
+    }
+
+    /// What needs a term, directly or not, in order.
+    pub fn needed_by(&self, term: usize) -> &[usize] {
+        &self.needed_by[term]
+    }
+
+    /// The terms of every model, in order.
+    pub fn forced(&self) -> &[usize] {
+        &self.forced
+    }
+
+    /// The terms that are neither forced in nor out, in order.
+    pub fn free(&self) -> &[usize] {
+        &self.free
+    }
+
+    /// Whether these terms, in order, make a model that keeps every rule.
+    pub fn allows(&self, model: &[usize]) -> bool {
+        let holds = |term: &usize| model.binary_search(term).is_ok();
+        let is_candidate = |t| self.free.binary_search(t).is_ok() || self.forced.contains(t);
+        model.is_sorted_by(|a, b| a < b)
+            && self.forced.iter().all(holds)
+            && model.iter().all(|term| is_candidate(term) && self.needs[*term].iter().all(holds))
+    }
+
+    /// Fails if a term names a column that a factor of `p` columns lacks.
+    pub fn check_columns(&self, p: usize) -> Result<(), Error> {
+        Error::require(self.columns.iter().flatten().all(|&j| j < p), "there is no such column")
+    }
+}
+
+/// `start` and all that `edges` lead to from it, in order.
+fn reachable(edges: &[Vec<usize>], start: &[usize]) -> Vec<usize> {
+    let mut seen = std::collections::BTreeSet::new();
+    let mut waiting = start.to_vec();
+    while let Some(term) = waiting.pop() {
+        if seen.insert(term) {
+            waiting.extend(&edges[term]);
+        }
+    }
+    seen.into_iter().collect()
+}
