@@ -1,0 +1,172 @@
+"""`Design`: all that the searches and the models know of the data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .columns import Column, Floats, Ints
+from .encode import encode, new_frame
+from .expression import State
+from .layout import Layout
+from .recipe import Hierarchy, term_indices
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The one private, read-only copy of the usable rows: complete, and of positive weight."""
+
+    X: NDArray[np.float64 | np.float32]
+    """Every column of the factor. It is float32 only if a float32 array was passed."""
+    y: Floats
+    """The response less the offset, as in the factor."""
+    weights: Floats | None = None
+    offset: Floats | None = None
+    kept: Ints | None = None
+    """`positions`, unless every row was kept."""
+    labels: Any = None
+    """The pandas index of these rows, or None if the data had none."""
+    sources: Mapping[str, Column | int] | None = None
+    """If resampling must expand the rows anew, the data's columns, or their places in X."""
+
+    def __post_init__(self) -> None:
+        for array in (self.X, self.y, self.weights, self.offset, self.kept):
+            if array is not None:
+                array.setflags(write=False)
+
+    @property
+    def positions(self) -> Ints:
+        """Where these rows are in the user's data, from 0."""
+        return np.arange(len(self.y)) if self.kept is None else self.kept
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The terms, their columns and the factor of the rows. Immutable and picklable.
+
+    Terms and columns are numbered from 0. With factors there are more columns than any model
+    uses, so take them from `span` or `coding`.
+    """
+
+    response: str
+    factor: _core.Factor
+    """Of the columns, and of the response less any offset."""
+    layout: Layout
+    rows: Rows | None
+    """None with `keep_rows=False` or rows in pieces."""
+    n_dropped: int = 0
+    """Rows left out for a missing value. Rows of weight 0 do not count."""
+    is_weighted: bool = False
+    is_streamed: bool = False
+    state: State = field(default_factory=dict)
+    """What transforms such as `scale` learnt from the rows."""
+
+    @property
+    def intercept(self) -> bool:
+        return self.layout.recipe.intercept
+
+    @property
+    def term_names(self) -> tuple[str, ...]:
+        return self.layout.recipe.term_names
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        return self.layout.column_names
+
+    @property
+    def offset_names(self) -> tuple[str, ...]:
+        """As written in the formula, such as `offset(z)`."""
+        return tuple(name for name, _ in self.layout.recipe.offsets)
+
+    def require_rows(self, what: str) -> Rows:
+        """The rows, or a ValueError that says that `what`, such as "PRESS", needs them."""
+        if self.rows is None:
+            why = "the data came in pieces" if self.is_streamed else "keep_rows=False was passed"
+            raise ValueError(f"{what} needs the rows, which were not kept because {why}")
+        return self.rows
+
+    def term_index(self, term: str | int) -> int:
+        """The number of a term from its name, in which `a:b` is `b:a` and spaces do not count.
+
+        With (X, y), a column's name or number gives the term that holds it. With a formula a
+        number is the term's own.
+        """
+        return self.layout.recipe.term_index(term)
+
+    def term_indices(self, terms: Any, option: str) -> list[int]:
+        """`term_index` of one term, several or None, without repeats. Errors name `option`."""
+        return term_indices(self.layout.recipe, terms, option)
+
+    def needs(self, hierarchy: Hierarchy) -> Sequence[Sequence[int]]:
+        """For each term, all the terms that a model must hold along with it."""
+        return self.layout.recipe.needs(hierarchy) or [()] * len(self.term_names)
+
+    def terms(
+        self, include: Any = None, exclude: Any = None, hierarchy: Hierarchy = True
+    ) -> _core.Terms:
+        """The candidates of a search, from the user's options."""
+        needs = self.layout.recipe.needs(hierarchy)
+        included = self.term_indices(include, "include")
+        excluded = self.term_indices(exclude, "exclude")
+        barred, names = set(excluded), self.term_names
+        for term in included:
+            if term in barred:
+                raise ValueError(f"{names[term]!r} is both included and excluded")
+            for other in barred.intersection(needs[term] if needs else ()):
+                raise ValueError(
+                    f"{names[term]!r} is included, but needs {names[other]!r}, which is excluded; "
+                    "hierarchy=False lifts that rule"
+                )
+        columns = len(names) if self.layout.is_plain else self._spans
+        return _core.Terms(columns, needs, included, excluded)
+
+    def span(self, terms: Iterable[int]) -> list[int]:
+        """Columns that span the model with these terms, without repeats, term by term."""
+        if self.layout.is_plain:
+            return list(terms)
+        return list(dict.fromkeys(j for term in terms for j in self._spans[term]))
+
+    def coding(self, terms: Iterable[int]) -> tuple[list[int], list[str], list[int]]:
+        """The columns of R's `lm` on just these terms, their names, and the term of each.
+
+        The terms keep their order, except that main effects go first. The intercept is not listed.
+        """
+        columns, owners = self.layout.coding(terms)
+        names = self.column_names
+        return columns, [names[j] for j in columns], owners
+
+    def encode(self, new: Any, terms: Iterable[int]) -> tuple[Floats, Floats | None]:
+        """New rows in the columns of `coding(terms)`, and their offset.
+
+        Only what these terms need is read. A row with a missing value holds NaN.
+        """
+        frame = new_frame(new, self.layout.recipe)
+        return encode(self.layout, self.state, frame, self.layout.coding(terms)[0])
+
+    def dependent_names(self, terms: Iterable[int] | None = None) -> list[str]:
+        """The columns of these terms (default: all) that add no rank to the ones before them.
+
+        Empty cells are left out. Of the columns past the number of rows, where any column would
+        be dependent, only the constant ones are named.
+        """
+        columns = self.span(range(len(self.term_names)) if terms is None else terms)
+        room = self.factor.n - self.intercept
+        dependent = self.factor.dependent(columns[:room])
+        if len(columns) > room:
+            is_constant = (self.factor.lengths == 0).tolist()
+            dependent += [j for j in columns[room:] if is_constant[j]]
+        return [self.column_names[j] for j in dependent]
+
+    @cached_property
+    def _spans(self) -> list[list[int]]:
+        """The layout's spans, less the columns of empty cells."""
+        zero = np.flatnonzero((self.factor.lengths == 0) & (self.factor.means == 0))
+        keys, levels = list(self.layout.index), self.layout.levels
+        empty = {j for j in zero.tolist() if j < len(keys) and any(v in levels for v, _ in keys[j])}
+        return [[j for j in span if j not in empty] for span in self.layout.spans]
