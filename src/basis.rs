@@ -16,6 +16,8 @@ pub(crate) const MIN_NOISE: f64 = 1e-13;
 #[derive(Clone)]
 pub struct Basis<'a> {
     factor: &'a Factor,
+    /// Whether the rank rule allows for the input's rounding, or only for our own.
+    allows_for_input: bool,
     columns: Vec<usize>,
     /// Reflector `i` is `I − vv'` on rows `i..`, with `v = reflectors[ends[i]..ends[i + 1]]`.
     reflectors: Vec<f64>,
@@ -32,6 +34,7 @@ impl<'a> Basis<'a> {
     pub fn new(factor: &'a Factor) -> Self {
         Self {
             factor,
+            allows_for_input: true,
             columns: Vec::new(),
             reflectors: Vec::new(),
             ends: vec![0],
@@ -40,6 +43,12 @@ impl<'a> Basis<'a> {
             response: factor.response().to_vec(),
             scratch: Vec::new(),
         }
+    }
+
+    /// Lets in any column that the arithmetic can tell from the others. The span then holds that
+    /// of every admissible subset of the columns offered, as a bound needs.
+    pub(crate) fn ignoring_input_rounding(self) -> Self {
+        Self { allows_for_input: false, ..self }
     }
 
     /// Returns to the empty model, keeping the memory.
@@ -127,28 +136,40 @@ impl<'a> Basis<'a> {
         })
     }
 
+    /// Writes the coefficients, on this basis's columns, of a transformed column.
+    pub fn coefficients(&self, transformed: &[f64], out: &mut [f64]) {
+        back_substitute(&self.inverse, transformed, out);
+    }
+
+    /// The rank rule, for a column that has these coefficients and a residual of this length.
+    pub(crate) fn admits(&self, column: usize, coefficients: &[f64], length: f64) -> bool {
+        let stays_apart = |((&j, inflation), c): ((&usize, &f64), &f64)| {
+            (inflation * length * length + c * c) * self.noise(j).powi(2) < length * length
+        };
+        self.rank() < self.factor.max_rank()
+            && length > self.noise(column)
+            && self.columns.iter().zip(&self.inflation).zip(coefficients).all(stays_apart)
+    }
+
+    /// How far rounding may have moved a column.
+    pub(crate) fn noise(&self, column: usize) -> f64 {
+        if self.allows_for_input { self.factor.noise[column].max(MIN_NOISE) } else { MIN_NOISE }
+    }
+
     fn push_transformed(&mut self, column: usize, x: &mut [f64]) -> bool {
-        let rank = self.rank();
+        let (rank, start) = (self.rank(), self.inverse.len());
         let (fitted, residual) = x.split_at_mut(rank);
         let length = dot(residual, residual).sqrt();
-        if length <= self.factor.noise[column].max(MIN_NOISE) {
-            return false;
-        }
-        let diagonal = -length.copysign(residual[0]);
-
-        let start = self.inverse.len();
         self.inverse.resize(start + rank, 0.0);
         let (old, new) = self.inverse.split_at_mut(start);
-        for (i, &coordinate) in fitted.iter().enumerate() {
-            add_multiple(&mut new[..=i], -coordinate / diagonal, &old[i * (i + 1) / 2..]);
-        }
-        let stays_apart = |((&j, inflation), rise): ((&usize, &f64), &f64)| {
-            (inflation + rise * rise) * self.factor.noise[j].max(MIN_NOISE).powi(2) < 1.0
-        };
-        if !self.columns.iter().zip(&self.inflation).zip(&*new).all(stays_apart) {
+        back_substitute(old, fitted, new);
+        if !self.admits(column, &self.inverse[start..], length) {
             self.inverse.truncate(start);
             return false;
         }
+        let diagonal = -length.copysign(residual[0]);
+        let scale = -diagonal.recip();
+        self.inverse[start..].iter_mut().for_each(|entry| *entry *= scale);
         self.inverse.push(1.0 / diagonal);
         self.inflation.push(0.0);
         for (inflation, rise) in self.inflation.iter_mut().zip(&self.inverse[start..]) {
@@ -161,6 +182,14 @@ impl<'a> Basis<'a> {
         self.ends.push(self.reflectors.len());
         self.columns.push(column);
         true
+    }
+}
+
+/// `out = R⁻¹x`, from the packed columns of `R⁻¹`.
+fn back_substitute(inverse: &[f64], x: &[f64], out: &mut [f64]) {
+    out.fill(0.0);
+    for (i, &coordinate) in x[..out.len()].iter().enumerate() {
+        add_multiple(&mut out[..=i], coordinate, &inverse[i * (i + 1) / 2..]);
     }
 }
 

@@ -10,7 +10,7 @@ const RELATIVE_TIE: f64 = 2e-11;
 /// the response's length, not its own.
 const ROOT_TIE: f64 = 2e-14;
 /// A value below this fraction of the total sum of squares is a perfect fit.
-const PERFECT_FIT: f64 = 1e-24;
+pub(crate) const PERFECT_FIT: f64 = 1e-24;
 
 /// A scored model.
 #[derive(Clone, Debug, PartialEq)]
