@@ -12,6 +12,10 @@ MAX_NESTING = 150
 """Depth of the brackets, calls and operators of a formula."""
 MAX_N_BEST = 100_000
 """Models kept of each size."""
+MAX_TABLE_MODELS = 2**21
+"""Rows of the table of `all_subsets`."""
+MAX_TABLE_CELLS = 2**27
+"""Models times terms in that table."""
 MAX_FACTOR_CELLS = 10**9
 """Numbers in the triangular factor: the columns times the lesser of rows and columns."""
 MAX_EXPANDED_CELLS = 4 * 10**9

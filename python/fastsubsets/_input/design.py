@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .columns import Column, Floats, Ints
-from .encode import encode, new_frame
+from .encode import encode, read_new_rows
 from .expression import State
 from .layout import Layout
 from .recipe import Hierarchy, term_indices
@@ -34,6 +34,8 @@ class Rows:
     """The pandas index of these rows, or None if the data had none."""
     sources: Mapping[str, Column | int] | None = None
     """If resampling must expand the rows anew, the data's columns, or their places in X."""
+    epsilons: Floats | None = None
+    """The rounding of each column as the user stored it, if that is not X's own."""
 
     def __post_init__(self) -> None:
         for array in (self.X, self.y, self.weights, self.offset, self.kept):
@@ -146,8 +148,8 @@ class Design:
 
         Only what these terms need is read. A row with a missing value holds NaN.
         """
-        frame = new_frame(new, self.layout.recipe)
-        return encode(self.layout, self.state, frame, self.layout.coding(terms)[0])
+        columns, _ = self.layout.coding(terms)
+        return encode(self.layout, self.state, read_new_rows(new, self.layout, columns), columns)
 
     def dependent_names(self, terms: Iterable[int] | None = None) -> list[str]:
         """The columns of these terms (default: all) that add no rank to the ones before them.
@@ -167,6 +169,6 @@ class Design:
     def _spans(self) -> list[list[int]]:
         """The layout's spans, less the columns of empty cells."""
         zero = np.flatnonzero((self.factor.lengths == 0) & (self.factor.means == 0))
-        keys, levels = list(self.layout.index), self.layout.levels
+        keys, levels = self.layout.keys(range(self.factor.p)), self.layout.levels
         empty = {j for j in zero.tolist() if j < len(keys) and any(v in levels for v, _ in keys[j])}
         return [[j for j in span if j not in empty] for span in self.layout.spans]

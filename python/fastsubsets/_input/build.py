@@ -1,0 +1,115 @@
+"""The one way in: tells the kinds of input apart."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .assemble import assemble, check_shape
+from .design import Design, Rows
+from .formula import formula_recipe
+from .frames import Frame, array_names, as_frame, as_matrix, from_matrix, is_dask
+from .layout import Layout
+from .recipe import column_recipe
+from .stream import stream
+from .table import read_table
+
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+def build_design(
+    X: Any,
+    y: Any,
+    *,
+    weights: Any = None,
+    intercept: bool = True,
+    keep_rows: bool = True,
+    groups: Mapping[Any, Any] | None = None,
+    threads: int | None = None,
+) -> Design:
+    """The Design of `(formula, data)` or `(X, y)`, with the options of every entry point.
+
+    It raises ValueError for bad input, and warns if over a tenth of the rows are dropped.
+    """
+    for option, value in (("intercept", intercept), ("keep_rows", keep_rows)):
+        if value not in (True, False):
+            raise ValueError(f"{option} must be True or False, not {value!r}")
+    intercept = bool(intercept)
+    by_name = weights if isinstance(weights, str) else None
+    if isinstance(X, str):
+        if groups is not None:
+            raise ValueError("groups goes with (X, y); a formula sets its own terms")
+        frame = as_frame(y)
+        if frame is None:
+            return stream(X, y, weights, intercept, threads)
+        recipe = formula_recipe(X, frame.names, by_name, intercept)
+        return assemble(
+            recipe, read_table(recipe, frame, weights), keep_rows=keep_rows, threads=threads
+        )
+
+    if y is None or isinstance(y, str):
+        raise ValueError("pass (X, y), where y holds the response's values, or (formula, data)")
+    frame, trusting = as_frame(X), True
+    if frame is None:
+        X = _in_memory(X)
+        if groups is None and _is_ordinary(X, y, weights, keep_rows):
+            try:
+                return _from_arrays(X, y, weights, intercept, keep_rows, threads)
+            except _core.NonFiniteError:
+                trusting = False
+        frame = from_matrix(X, array_names(X.shape[1]))
+    recipe = column_recipe(_predictors(frame, by_name), intercept, groups)
+    table = read_table(recipe, frame, weights, y)
+    return assemble(recipe, table, keep_rows=keep_rows, threads=threads, trusting=trusting)
+
+
+def _in_memory(X: Any) -> NDArray[Any]:
+    if type(X) is not np.ndarray and (is_dask(X) or hasattr(X, "__next__")):
+        raise ValueError("rows in pieces need a formula, as in ('y ~ .', pieces)")
+    matrix = as_matrix(X)
+    check_shape(*matrix.shape)
+    return matrix
+
+
+def _predictors(frame: Frame, weights: str | None) -> tuple[str, ...]:
+    names = frame.names if weights is None else tuple(n for n in frame.names if n != weights)
+    if not names:
+        raise ValueError("X is empty: it has no columns")
+    return names
+
+
+def _is_ordinary(X: NDArray[Any], y: Any, weights: Any, keep_rows: bool) -> bool:
+    """Whether these are numeric arrays that `reduce` can take as they are, or as they are kept."""
+
+    def fits(vector: Any) -> bool:
+        is_array = type(vector) is np.ndarray
+        return is_array and vector.shape == X.shape[:1] and vector.dtype.kind in "fiu"
+
+    return (
+        X.size > 0
+        and (X.dtype in _FLOATS or (keep_rows and X.dtype.kind in "iu"))
+        and fits(y)
+        and (weights is None or (fits(weights) and 0 < weights.min() <= weights.max() < np.inf))
+    )
+
+
+def _from_arrays(
+    X: NDArray[Any], y: Any, weights: Any, intercept: bool, keep_rows: bool, threads: int | None
+) -> Design:
+    copy = keep_rows or None
+    X = np.array(X, dtype=X.dtype if X.dtype.kind == "f" else np.float64, copy=copy)
+    y = np.array(y, dtype=np.float64, copy=copy)
+    weights = None if weights is None else np.array(weights, dtype=np.float64, copy=copy)
+    factor = _core.reduce(X, y, weights, intercept=intercept, threads=threads)
+    rows = Rows(X, y, weights) if keep_rows else None
+    return Design("y", factor, _array_layout(X.shape[1], intercept), rows, 0, weights is not None)
+
+
+@lru_cache(maxsize=8)
+def _array_layout(p: int, intercept: bool) -> Layout:
+    return Layout(column_recipe(array_names(p), intercept), {}, {})

@@ -1,0 +1,167 @@
+"""One column, free of the library that it came from: numbers, or codes and levels."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Number
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
+Level: TypeAlias = Any
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True, eq=False)
+class Categorical:
+    """What R calls a factor. Row i has `levels[codes[i]]`, or is missing if its code is -1."""
+
+    codes: NDArray[np.signedinteger[Any]]
+    levels: tuple[Level, ...]
+    is_text: bool = False
+    """Plain text, which nobody declared to be a factor."""
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> Categorical:
+        return Categorical(self.codes[rows], self.levels, self.is_text)
+
+    @cached_property
+    def code_of(self) -> dict[Level, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    @property
+    def is_logical(self) -> bool:
+        return all(isinstance(level, bool) for level in self.levels)
+
+    def indicator(self, level: Level) -> Mask:
+        return np.asarray(self.codes == self.code_of.get(level, -2))
+
+    def used_levels(self) -> tuple[Level, ...]:
+        used = np.zeros(len(self.levels) + 1, dtype=bool)
+        used[self.codes] = True
+        return tuple(self.levels[code] for code in np.flatnonzero(used[:-1]))
+
+    def spread(self, per_level: Iterable[Any], missing: Any, dtype: Any) -> NDArray[Any]:
+        """For each row, the entry of its level."""
+        return np.array([*per_level, missing], dtype=dtype)[self.codes]
+
+    def reordered(self, levels: Iterable[Level]) -> Categorical:
+        """The same rows under other levels; a row whose level is left out becomes missing."""
+        code_of = {level: code for code, level in enumerate(dict.fromkeys(levels))}
+        codes = self.spread((code_of.get(level, -1) for level in self.levels), -1, np.int32)
+        return replace(self, codes=codes, levels=tuple(code_of))
+
+
+Column: TypeAlias = NDArray[Any] | Categorical
+"""Numbers have any real dtype and NaN where missing. A basis, such as a spline's, is 2-d."""
+
+
+def label(level: Level) -> str:
+    """A level as R prints it."""
+    if isinstance(level, bool):
+        return str(level).upper()
+    return f"{level:.15g}" if isinstance(level, float) else str(level)
+
+
+def logical(truth: Any, missing: Any = False) -> Categorical:
+    return Categorical(np.where(missing, np.int8(-1), np.asarray(truth, np.int8)), (False, True))
+
+
+def as_factor(column: Column) -> Categorical:
+    """R's `factor`: a level for each distinct value, in order."""
+    if isinstance(column, Categorical):
+        return replace(column, is_text=False)
+    levels = np.unique(column[column == column])
+    codes = np.where(column == column, np.searchsorted(levels, column), -1).astype(np.int32)
+    return Categorical(codes, tuple(levels.tolist()))
+
+
+def as_numbers(column: Any, what: str) -> Floats:
+    """As float64, with logical values as 0 and 1."""
+    if not isinstance(column, Categorical):
+        return np.asarray(column, dtype=np.float64)
+    if not column.is_logical:
+        word = next((level for level in column.levels if not is_numeral(level)), column.levels[0])
+        raise ValueError(f"{what} must be numeric, but holds text or categories such as {word!r}")
+    return column.spread(column.levels, np.nan, np.float64)
+
+
+def is_numeral(level: Level) -> bool:
+    try:
+        return bool(np.isfinite(float(str(level).replace(",", ""))))
+    except ValueError:
+        return False
+
+
+def is_missing(column: Column) -> Mask:
+    if isinstance(column, Categorical):
+        return column.codes < 0
+    missing: Mask = np.isnan(column)
+    return missing if missing.ndim < 2 else np.asarray(missing.any(axis=1))
+
+
+def epsilon(column: Column) -> float:
+    """The relative rounding of the type that the column is stored in."""
+    if isinstance(column, Categorical) or column.dtype.kind != "f" or column.itemsize >= 8:
+        return EPSILON
+    return float(np.finfo(column.dtype).eps)
+
+
+def unsupported(name: str, kind: object) -> ValueError:
+    return ValueError(
+        f"column {name!r} holds values of type {kind}, which are neither real numbers nor text; "
+        "convert it (dates and durations to a number of days, say) or leave it out"
+    )
+
+
+def as_array(values: Any) -> NDArray[Any]:
+    """As `np.asarray`, but masked entries are missing and numbers beside text stay numbers."""
+    if isinstance(values, np.ndarray):
+        if type(values) is np.ndarray or not np.ma.is_masked(values):
+            return np.asarray(values)
+        filler: Any = np.nan if values.dtype.kind in "fiu" else None
+        return np.where(np.ma.getmaskarray(values), filler, np.asarray(values))
+    array = np.asarray(values)
+    return np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
+
+
+def from_array(values: NDArray[Any], name: str) -> Column:
+    """The column that a 1-d array holds."""
+    kind = values.dtype.kind
+    if kind in "fiu":
+        return values
+    if kind == "b":
+        return logical(values)
+    if kind not in "OUST":
+        raise unsupported(name, values.dtype)
+    items = (values.astype(str) if kind == "S" else values).tolist()
+    pandas = sys.modules.get("pandas")
+    blanks = {type(None), type(pandas.NA), type(pandas.NaT)} if pandas else {type(None)}
+    types = set(map(type, items))
+    for other in types - blanks:
+        if issubclass(other, complex) or not issubclass(other, str | Number | np.bool_):
+            raise unsupported(name, other.__name__)
+    if types & blanks:
+        items = [np.nan if type(item) in blanks else item for item in items]
+    if any(issubclass(other, str) for other in types):
+        items = [
+            item if type(item) is str else str(item) if item == item else None for item in items
+        ]
+        levels = sorted(set(items) - {None})
+        code_of = {None: -1} | {level: code for code, level in enumerate(levels)}
+        codes = np.fromiter(map(code_of.__getitem__, items), np.int32, len(items))
+        return Categorical(codes, tuple(levels), is_text=True)
+    numbers = np.array(items, dtype=np.float32 if np.float32 in types else np.float64)
+    if types & {bool, np.bool_} and all(isinstance(i, bool | np.bool_) or i != i for i in items):
+        return logical(numbers == 1, np.isnan(numbers))
+    return numbers

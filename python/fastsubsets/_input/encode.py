@@ -1,0 +1,111 @@
+"""New rows in the columns of a design."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .columns import Categorical, Column, Floats, Level, as_factor, as_numbers, is_missing, label
+from .expression import State, columns_of, evaluate
+from .frames import Frame, array_names, as_frame, as_matrix, from_matrix, index_of
+from .layout import Key, Layout
+from .messages import listed
+from .recipe import Recipe
+from .sample import blocks, total_offset
+from .table import Table
+
+
+def read_new_rows(new: Any, layout: Layout, columns: Sequence[int]) -> Table:
+    """What these columns need of the rows that were passed to `predict`."""
+    recipe = layout.recipe
+    frame = _as_frame(new, recipe)
+    names = columns_of(recipe.labelled[v][1] for v in _needed(recipe, layout.keys(columns)))
+    return Table(frame.read(names), frame.n, "", labels=frame.labels)
+
+
+def _as_frame(new: Any, recipe: Recipe) -> Frame:
+    """A frame is matched by name, and an array by position."""
+    if index_of(new) is not None and new.ndim == 1 and str(new.name) not in recipe.sources:
+        is_row = any(str(name) in recipe.sources for name in new.index[: len(recipe.sources) + 64])
+        new = new.to_dict() if is_row else new.to_numpy()
+    frame, names = as_frame(new), recipe.labels
+    if frame is not None:
+        had_no_names = not recipe.has_formula and names == array_names(len(names))
+        if had_no_names and len(frame.names) == len(names) and set(names).isdisjoint(frame.names):
+            return Frame(names, frame.n, frame.read_at, frame.labels)
+        return frame
+    if recipe.has_formula:
+        raise ValueError("with a formula, the new rows must be a data frame or a dict of columns")
+    X = as_matrix(new)
+    if X.shape == (len(names), 1) and np.ndim(new) == 1:
+        X = X.T
+    if X.shape[1] != len(names):
+        raise ValueError(f"the new rows have {X.shape[1]} columns, but X had {len(names)}")
+    return from_matrix(X, names)
+
+
+def _needed(recipe: Recipe, keys: Sequence[Key]) -> list[int]:
+    offsets = range(len(recipe.variables), len(recipe.variables) + len(recipe.offsets))
+    return [*dict.fromkeys(v for key in keys for v, _ in key), *offsets]
+
+
+def encode(
+    layout: Layout,
+    state: State,
+    table: Table,
+    columns: Sequence[int],
+    shares: Callable[[int], Floats] | None = None,
+) -> tuple[Floats, Floats | None]:
+    """These columns and the offset. A row with a missing value holds NaN.
+
+    An unseen level is an error, unless `shares` says how to spread it over its factor's levels.
+    """
+    recipe, keys = layout.recipe, layout.keys(columns)
+    values: dict[int, Column] = {}
+    missing = np.zeros(table.n, dtype=bool)
+    for v in _needed(recipe, keys):
+        name, variable = recipe.labelled[v]
+        value = evaluate(name, variable, table.columns, state)
+        if v in layout.levels:
+            missing |= is_missing(value)
+            share = partial(shares, v) if shares else None
+            values[v] = _in_levels(as_factor(value), layout.levels[v], name, share)
+        else:
+            is_numeric = isinstance(value, np.ndarray)
+            values[v] = value if is_numeric else as_numbers(value, f"column {name!r}")
+    X = np.empty((table.n, len(keys)), order="F")
+    for block in blocks(*X.shape):
+        layout.fill(X[block], keys, {v: value[block] for v, value in values.items()})
+    offset = total_offset(recipe, values)
+    if np.isinf(X).any() or (offset is not None and np.isinf(offset).any()):
+        for v, value in values.items():
+            if not isinstance(value, Categorical):
+                table.check_finite(recipe.labelled[v][0], value)
+    X[missing] = np.nan
+    return X, offset
+
+
+def _in_levels(
+    factor: Categorical, levels: tuple[Level, ...], name: str, share: Callable[[], Floats] | None
+) -> Column:
+    known = set(levels)
+    if known.issuperset(factor.levels):
+        return factor
+    # A code may come back as text, or the other way round.
+    by_label = {label(level): level for level in levels}
+    same = [level if level in known else by_label.get(label(level)) for level in factor.levels]
+    place = {level: code for code, level in enumerate(levels)}
+    codes = factor.spread((place.get(level, -1) for level in same), -1, np.int32)
+    unseen = (codes < 0) & ~is_missing(factor)
+    if not unseen.any():
+        return Categorical(codes, levels)
+    if share is None:
+        strangers = listed([label(level) for level in factor[unseen].used_levels()])
+        raise ValueError(
+            f"{name!r} has the unseen level {strangers}; "
+            f"the model knows {listed([label(level) for level in levels])}"
+        )
+    return np.where(unseen[:, None], share(), codes[:, None] == np.arange(len(levels)))

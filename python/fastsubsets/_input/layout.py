@@ -1,0 +1,165 @@
+"""The columns that the terms expand to.
+
+A term spans its full indicator coding, whatever else is in the model. That span is written in
+*atoms*, which terms share: the term's numeric variables times the treatment contrasts of each
+subset of its factors. So `x:g` spans x, x:gB and x:gC. The columns with a baseline level, which
+`lm` shows when a margin is absent, come after all the atoms, and no term spans them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations, product
+from math import prod
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._limits import MAX_COLUMNS, check_limit
+from .columns import Categorical, Column, Floats, Level, label
+from .recipe import Recipe
+
+Key: TypeAlias = tuple[tuple[int, Any], ...]
+"""A column, as a product of (variable, level or column of its basis or None). () is all ones."""
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    recipe: Recipe
+    levels: Mapping[int, tuple[Level, ...]]
+    """Of each variable that is a factor, baseline first."""
+    widths: Mapping[int, int]
+    """Of each variable that is a basis."""
+    any_baseline: bool = False
+    """Whether to hold the columns for every choice of baselines, as the levels may yet grow."""
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether term j is variable j is column j."""
+        terms = self.recipe.terms
+        singles = tuple(zip(range(len(self.recipe.variables))))
+        return not (self.levels or self.widths) and terms == singles
+
+    @property
+    def p(self) -> int:
+        return len(self.recipe.terms if self.is_plain else self.index)
+
+    @cached_property
+    def index(self) -> dict[Key, int]:
+        """The number of each column."""
+        keys = dict.fromkeys(key for atoms in self._atoms for key in atoms)
+        for term in range(len(self.recipe.terms) if self.levels else 0):
+            for variables in self.recipe.products(term):
+                if len(variables) > 1 or not self.recipe.intercept:
+                    for full in self._subsets(variables):
+                        keys.update(dict.fromkeys(self._keys(variables, full)))
+        check_limit(len(keys), MAX_COLUMNS, "columns")
+        return {key: j for j, key in enumerate(keys)}
+
+    def keys(self, columns: Iterable[int]) -> list[Key]:
+        if self.is_plain:
+            return [((j, None),) for j in columns]
+        keys = list(self.index)
+        return [keys[j] for j in columns]
+
+    @cached_property
+    def column_names(self) -> tuple[str, ...]:
+        return self.recipe.labels if self.is_plain else tuple(map(self._name, self.index))
+
+    @cached_property
+    def spans(self) -> list[list[int]]:
+        """The atoms of each term."""
+        index = self.index
+        return [[index[key] for key in atoms] for atoms in self._atoms]
+
+    def coding(self, terms: Iterable[int]) -> tuple[list[int], list[int]]:
+        """The columns that R's `lm` would make of just these terms, and the term of each.
+
+        A factor takes contrasts where the rest of its term is already spanned, else indicators.
+        """
+        if self.is_plain:
+            return (columns := list(terms)), columns.copy()
+        recipe, columns, owners = self.recipe, [], []
+        spanned: set[tuple[int, ...]] = {()} if recipe.intercept else set()
+        first_is_full = not recipe.intercept
+        for term in sorted(terms, key=lambda term: len(recipe.products(term)[0])):
+            for variables in recipe.products(term):
+                factors = [v for v in variables if v in self.levels]
+                full = [v for v in factors if _without(variables, (v,)) not in spanned]
+                if factors and first_is_full:
+                    full, first_is_full = [*full, factors[0]], False
+                spanned.update(_without(variables, gone) for gone in self._subsets(variables))
+                keys = self._keys(variables, full)
+                columns += [self.index[key] for key in keys]
+                owners += [term] * len(keys)
+        return columns, owners
+
+    @cached_property
+    def _atoms(self) -> list[list[Key]]:
+        atoms, count = [], 0
+        for term, name in enumerate(self.recipe.term_names):
+            keys: list[Key] = []
+            for variables in self.recipe.products(term):
+                if self.levels or self.widths:
+                    count += prod(max(2 * (v in self.levels), self._width(v)) for v in variables)
+                    check_limit(count, MAX_COLUMNS, "columns", f"It is passed at term {name!r}")
+                for gone in reversed(self._subsets(variables)):
+                    if (rest := _without(variables, gone)) or not self.recipe.intercept:
+                        keys += self._keys(rest, rest if self.any_baseline else ())
+            atoms.append(list(dict.fromkeys(keys)))
+        return atoms
+
+    def _width(self, v: int) -> int:
+        return len(self.levels[v]) if v in self.levels else self.widths.get(v, 1)
+
+    def _subsets(self, variables: tuple[int, ...]) -> list[tuple[int, ...]]:
+        """Every subset of the factors among these variables, smallest first."""
+        if not (factors := [v for v in variables if v in self.levels]):
+            return [()]
+        return [chosen for k in range(len(factors) + 1) for chosen in combinations(factors, k)]
+
+    def _keys(self, variables: tuple[int, ...], full: Sequence[int]) -> list[Key]:
+        """The columns of a product, with indicators for the factors in `full`."""
+        choices = []
+        for v in reversed(variables):  # In R the first variable varies fastest.
+            if v in self.levels:
+                # A factor of one level keeps it, and so shows up as a constant column.
+                levels = self.levels[v]
+                choices.append([(v, k) for k in (levels if v in full else levels[1:] or levels)])
+            elif v in self.widths:
+                choices.append([(v, k) for k in range(self.widths[v])])
+            else:
+                choices.append([(v, None)])
+        return [key[::-1] for key in product(*choices)]
+
+    def _name(self, key: Key) -> str:
+        def suffix(v: int, k: Any) -> str:
+            return label(k) if v in self.levels else "" if k is None else str(k + 1)
+
+        return ":".join(self.recipe.labels[v] + suffix(v, k) for v, k in key) or "(constant)"
+
+    def fill(self, out: Floats, keys: Iterable[Key], values: Mapping[int, Column]) -> None:
+        """Write these columns from the values of the variables.
+
+        A factor may be given as a matrix, with a weight for each of its levels.
+        """
+
+        def part(v: int, k: Any) -> Any:
+            value = values[v]
+            if isinstance(value, Categorical):
+                return value.indicator(k)
+            if k is None:
+                return value
+            return value[:, self.levels[v].index(k) if v in self.levels else k]
+
+        with np.errstate(all="ignore"):
+            for column, key in zip(out.T, keys, strict=True):
+                column[:] = part(*key[0]) if key else 1.0
+                for v, k in key[1:]:
+                    column *= part(v, k)
+
+
+def _without(variables: tuple[int, ...], gone: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(v for v in variables if v not in gone) if gone else variables

@@ -1,0 +1,92 @@
+"""Designs of some of the rows, for cross-validation and resampling."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _core
+from .assemble import assemble
+from .columns import Floats, Ints, as_factor, as_numbers
+from .design import Design, Rows
+from .encode import encode
+from .expression import evaluate
+from .table import Table
+
+
+def subset(design: Design, rows: ArrayLike, *, threads: int | None = None) -> Design:
+    """The Design of some of `design.rows`, given by number (repeats are allowed) or by mask.
+
+    It has the same terms, and keeps its rows. Transforms such as `scale` and splines learn from
+    these rows alone. A level that they lack loses its columns, so column numbers may differ.
+    """
+    whole = design.require_rows("resampling")
+    chosen = _numbers(whole, rows)
+    if whole.sources is not None:
+        table = _table(design, whole, chosen)
+        part = assemble(
+            design.layout.recipe, table, keep_rows=True, threads=threads, check_text=False
+        )
+        if part.factor.n < len(chosen):
+            raise ValueError("an expression of the formula is undefined in a resample of the rows")
+        kept = replace(part.require_rows("resampling"), kept=whole.positions[chosen])
+        return replace(part, rows=kept)
+    X, y, kept_at = whole.X[chosen], whole.y[chosen], whole.positions[chosen]
+    weights, offset = (None if a is None else a[chosen] for a in (whole.weights, whole.offset))
+    factor = _core.reduce(
+        X, y, weights, intercept=design.intercept, epsilons=whole.epsilons, threads=threads
+    )
+    kept = Rows(X, y, weights, offset, kept_at, epsilons=whole.epsilons)
+    return replace(design, factor=factor, rows=kept, n_dropped=0)
+
+
+def split(
+    design: Design, train: ArrayLike, test: ArrayLike, *, threads: int | None = None
+) -> tuple[Design, Rows]:
+    """`subset(design, train)`, and the rows `test` in all of that Design's columns.
+
+    A level that the training rows lack counts as the mix of levels that they have, so that the
+    prediction does not depend on which level is the baseline.
+    """
+    whole, part = design.require_rows("resampling"), subset(design, train, threads=threads)
+    held = _numbers(whole, test)
+    X, y = whole.X[held], whole.y[held]
+    weights, offset = (None if a is None else a[held] for a in (whole.weights, whole.offset))
+    if whole.sources is not None:
+        table, layout = _table(design, whole, held), part.layout
+        X, offset = encode(layout, part.state, table, range(layout.p), partial(_shares, part))
+        if layout.recipe.response:
+            y = as_numbers(evaluate(*layout.recipe.response, table.columns, part.state), "y")
+            y = y if offset is None else y - offset
+    return part, Rows(X, y, weights, offset, whole.positions[held])
+
+
+def _numbers(whole: Rows, rows: ArrayLike) -> Ints:
+    if not np.size(rows):
+        raise ValueError("a resample or fold has no rows")
+    try:
+        return np.arange(len(whole.y))[np.asarray(rows)]
+    except IndexError as error:
+        raise ValueError(f"the rows of a resample or fold do not fit the data: {error}") from None
+
+
+def _table(design: Design, whole: Rows, rows: Ints) -> Table:
+    columns = {
+        name: (whole.X[:, source] if isinstance(source, int) else source)[rows]
+        for name, source in (whole.sources or {}).items()
+    }
+    y = None if design.layout.recipe.response else whole.y[rows]
+    weights = None if whole.weights is None else whole.weights[rows]
+    return Table(columns, len(rows), design.response, y, weights)
+
+
+def _shares(part: Design, v: int) -> Floats:
+    """The share of the rows, by weight, that each level of variable v has."""
+    rows, layout = part.require_rows("resampling"), part.layout
+    table = _table(part, rows, np.arange(len(rows.y)))
+    factor = as_factor(evaluate(*layout.recipe.labelled[v], table.columns, part.state))
+    totals = np.bincount(factor.reordered(layout.levels[v]).codes, rows.weights)
+    return np.asarray(totals / totals.sum())
