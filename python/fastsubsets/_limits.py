@@ -12,7 +12,7 @@ MAX_NESTING = 150
 """Depth of the brackets, calls and operators of a formula."""
 MAX_N_BEST = 100_000
 """Models kept of each size."""
-MAX_TABLE_MODELS = 2**21
+MAX_TABLE_MODELS = 2**20
 """Rows of the table of `all_subsets`."""
 MAX_TABLE_CELLS = 2**27
 """Models times terms in that table."""
@@ -20,10 +20,6 @@ MAX_FACTOR_CELLS = 10**9
 """Numbers in the triangular factor: the columns times the lesser of rows and columns."""
 MAX_EXPANDED_CELLS = 4 * 10**9
 """Numbers in the kept rows of a design that has more columns than its data."""
-MAX_TABLE_MODELS = 2**20
-"""Rows of the table of `all_subsets`."""
-MAX_TABLE_CELLS = 2**28
-"""Those rows times the number of terms."""
 
 
 def check_limit(count: float, limit: int, what: str, advice: str = "") -> None:
