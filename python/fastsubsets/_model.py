@@ -1,0 +1,206 @@
+"""`Model`: one fitted linear regression."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+import numpy as np
+
+from ._input.frames import index_of
+from ._options import between, one_of
+from ._pvalues import t_quantile
+from ._result import Result, Summary
+from ._statistics import ModelStatistics
+from ._term_tests import sequential_tests, single_term_tests
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
+
+    from ._core import Floats
+    from ._problem import TermList
+
+Interval = Literal["confidence", "prediction"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(ModelStatistics, Result):
+    """A linear regression: what `lm` returns, and what every search chooses.
+
+    It is R's ``lm`` and ``summary.lm`` objects in one. All the models of one call share its rows.
+
+    Examples
+    --------
+    >>> model = fs.lm("Life.Exp ~ Murder + Frost", fs.datasets.state())
+    >>> model.names
+    ('(Intercept)', 'Murder', 'Frost')
+    >>> model.coef.round(3)
+    array([ 7.39e+01, -3.28e-01, -6.00e-03])
+    """
+
+    _is_selected: bool = True
+
+    def __repr__(self) -> str:
+        return f"<Model {self.formula}: n={self.n_obs}, R2={self.r2:.4g}, BIC={self.bic:.6g}>"
+
+    @property
+    def formula(self) -> str:
+        """The model as R would write it."""
+        design = self._problem.design
+        right = " + ".join([*self.terms, *design.offset_names])
+        if not design.intercept:
+            return f"{design.response} ~ {right} - 1" if right else f"{design.response} ~ 0"
+        return f"{design.response} ~ {right or 1}"
+
+    def summary(self, *, anova: bool = False) -> Summary:
+        """R's ``summary(lm(...))`` and, with `anova`, its analysis of variance table."""
+        from ._text.model import anova_lines, model_lines
+
+        return Summary.of(model_lines(self) + (["", *anova_lines(self)] if anova else []))
+
+    def to_frame(self) -> pd.DataFrame:
+        """The table of coefficients, with the columns ``coef std_err t p``."""
+        return self._table(coef=self.coef, std_err=self.std_err, t=self.t_values, p=self.p_values)
+
+    def conf_int(self, level: float = 0.95) -> pd.DataFrame:
+        """The ``lower`` and ``upper`` confidence limits of each coefficient: R's ``confint``."""
+        margin = t_quantile(level, self.df_resid) * self.std_err
+        return self._table(lower=self.coef - margin, upper=self.coef + margin)
+
+    def _table(self, **columns: Floats) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(columns, list(self.names))
+
+    @overload
+    def predict(self, new: Any, interval: None = None) -> Floats: ...
+    @overload
+    def predict(
+        self, new: Any, interval: Interval, *, level: float = ..., weights: ArrayLike = ...
+    ) -> pd.DataFrame: ...
+    def predict(
+        self,
+        new: Any,
+        interval: Interval | None = None,
+        *,
+        level: float = 0.95,
+        weights: ArrayLike = 1.0,
+    ) -> Floats | pd.DataFrame:
+        """Predict the response of new rows: R's ``predict.lm``.
+
+        Parameters
+        ----------
+        new : data frame, dict or array
+            A frame is matched by name and needs only this model's columns. A row with a missing
+            value gives NaN.
+        interval : {None, "confidence", "prediction"}
+            Limits for the mean response, or for a new observation.
+        level : float
+            The coverage of the interval.
+        weights : float or array
+            The weights of the new rows, for a prediction interval.
+
+        Returns
+        -------
+        numpy.ndarray or pandas.DataFrame
+            The predictions or, with `interval`, the columns ``fit lower upper``.
+
+        Examples
+        --------
+        >>> model = fs.lm("Life.Exp ~ Murder", fs.datasets.state())
+        >>> model.predict({"Murder": [2, 10]}, "prediction").round(2)
+             fit  lower  upper
+        0  72.41  70.65  74.16
+        1  70.13  68.40  71.86
+        """
+        X, offset = self._problem.design.encode(new, self._terms)
+        fit = self._coefficients
+        centred = X - fit.means
+        predicted = centred @ fit.slopes + fit.mean_response + (0 if offset is None else offset)
+        if interval is None:
+            return predicted
+
+        import pandas as pd
+
+        variance = fit.unit_variance(centred)
+        if one_of("interval", interval, ("confidence", "prediction")) == "prediction":
+            weights = np.asarray(weights, dtype=float)
+            if weights.shape not in ((), variance.shape) or (weights <= 0).any():
+                raise ValueError("weights must be positive: one number, or one for each new row")
+            variance += 1 / weights
+        margin = t_quantile(level, self.df_resid) * self.sigma * np.sqrt(variance)
+        limits = {"fit": predicted, "lower": predicted - margin, "upper": predicted + margin}
+        return pd.DataFrame(limits, index_of(new))
+
+    def update(self, add: TermList = (), drop: TermList = ()) -> Model:
+        """Refit on the same rows with other terms of the same formula: R's ``update``.
+
+        Examples
+        --------
+        >>> full = fs.lm("Life.Exp ~ Murder + Frost + Area", fs.datasets.state())
+        >>> full.update(drop="Area").terms
+        ('Murder', 'Frost')
+        """
+        design = self._problem.design
+        try:
+            added = design.term_indices(add, "add")
+        except ValueError as error:
+            raise ValueError(f"{error} (only a term of the original call can be added)") from None
+        dropped = design.term_indices(drop, "drop")
+        for term in dropped:
+            if term in added or term not in self._terms:
+                why = "is both added and dropped" if term in added else "is not in the model"
+                raise ValueError(f"drop: {design.term_names[term]!r} {why}")
+        terms = [term for term in dict.fromkeys([*self._terms, *added]) if term not in dropped]
+        return Model(self._problem, *self._problem.score(terms), self._is_selected)
+
+    def anova(self) -> pd.DataFrame:
+        """Test each term against those before it: R's ``anova``.
+
+        The columns are ``df sum_sq mean_sq rss extract_aic f p``; the last row is ``Residuals``.
+        """
+        return sequential_tests(self)
+
+    def drop1(self, penalty: float = 2) -> pd.DataFrame:
+        """Test each term that may leave: R's ``drop1(test="F", k=penalty)``.
+
+        The columns are ``df sum_sq rss extract_aic f p``, for the model without the term.
+
+        Examples
+        --------
+        >>> fs.lm("Life.Exp ~ .", fs.datasets.state()).drop1()["p"].idxmax()
+        'Area'
+        """
+        return single_term_tests(self, False, between("penalty", penalty, 0))
+
+    def add1(self, penalty: float = 2) -> pd.DataFrame:
+        """Test each other term of the call's formula that may enter: R's ``add1(test="F")``.
+
+        The columns are those of `drop1`, for the model with the term.
+        """
+        return single_term_tests(self, True, between("penalty", penalty, 0))
+
+    def plot(
+        self, kind: Literal["residuals", "qq", "leverage"] = "residuals", *, ax: Axes | None = None
+    ) -> Axes:
+        """Draw one of R's diagnostic plots, on `ax` or on new axes, and return the axes."""
+        from ._plots.diagnostics import KINDS
+
+        return KINDS[one_of("kind", kind, KINDS)](self, ax)
+
+    def to_statsmodels(self) -> Any:
+        """The same fit as a statsmodels result, without aliased columns and net of any offset."""
+        import pandas as pd
+        from statsmodels.regression.linear_model import OLS, WLS  # type: ignore[import-untyped]
+
+        design = self._problem.design
+        rows = design.require_rows("to_statsmodels")
+        ones = np.ones((self.n_obs, self._problem.intercept))
+        X = np.hstack([ones, rows.X[:, self._coefficients.columns]])
+        exog = pd.DataFrame(X, rows.labels, list(self.names)).loc[:, ~np.isnan(self.coef)]
+        endog = pd.Series(rows.y, rows.labels, name=design.response)
+        if rows.weights is None:
+            return OLS(endog, exog, hasconst=design.intercept).fit(method="qr")
+        return WLS(endog, exog, rows.weights, hasconst=design.intercept).fit(method="qr")

@@ -1,0 +1,6 @@
+"""Plots of results. Importing this package imports matplotlib."""
+
+try:
+    import matplotlib  # noqa: F401
+except ImportError as error:
+    raise ImportError('plots need matplotlib: pip install "fastsubsets[plot]"') from error

@@ -1,0 +1,48 @@
+"""The trace that R's `step` prints."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._criteria import Fits
+from . import numbers
+from .layout import dropped_rows, formula_lines, table
+from .model import model_lines
+
+if TYPE_CHECKING:
+    from .._model import Model
+    from .._path import Moves, StepPath
+
+
+def trace_lines(path: StepPath, penalty: float) -> list[str]:
+    lines = dropped_rows(path.start.n_dropped)
+    for count, model in enumerate(path._models):
+        aic = numbers.column([round(model.extract_aic(penalty), 2)], 7)[0]
+        lines += [f"{'Step' if count else 'Start'}:  AIC={aic}", *formula_lines(model), ""]
+        if count < len(path._considered) and (moves := path._considered[count]) is not None:
+            lines += [*move_lines(model, moves, penalty), ""]
+    return [*lines, f"Stopped: {path.stop_reason}.", "", *model_lines(path.model)]
+
+
+def move_lines(model: Model, moves: Moves, penalty: float) -> list[str]:
+    """Staying and each move, from the lowest AIC to the highest."""
+    problem = model._problem
+    rss, change = np.append(model.rss, moves.rss), np.append(0, moves.rank - model._rank)
+    aic = Fits(problem, rss, model.n_coef + change, model.size + np.sign(change)).extract_aic(
+        penalty
+    )
+    signs = np.where(change[1:] > 0, "+", "-")
+    labels = [
+        "<none>",
+        *(f"{s} {problem.names[t]}" for s, t in zip(signs, moves.terms, strict=True)),
+    ]
+    columns = {
+        "Df": ["", *map(str, abs(change[1:]))],
+        "Sum of Sq": ["", *numbers.column(numbers.zapped(abs(moves.rss - model.rss)), 5)],
+        "RSS": numbers.column(numbers.zapped(rss), 5),
+        "AIC": numbers.column(numbers.zapped(aic), 5),
+    }
+    header, *rows = table(labels, columns)
+    return [header, *(rows[place] for place in np.argsort(aic, kind="stable"))]
