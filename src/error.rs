@@ -1,6 +1,6 @@
 //! What can go wrong, with the facts that a caller needs to name the cause.
 
-/// Bad input.
+/// Bad input, or work cut short.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Error {
     /// A value is NaN or infinite. Column `p` is the response.
@@ -11,6 +11,12 @@ pub enum Error {
         /// Counted from zero.
         column: usize,
     },
+    /// Finite values whose sums are not.
+    #[error("the values or weights are too large: their sums overflow")]
+    Overflow,
+    /// The work was asked to end, through a [`crate::Stop`].
+    #[error("the work was stopped")]
+    Stopped,
     /// Any other argument that cannot be used, and why.
     #[error("{0}")]
     Invalid(String),

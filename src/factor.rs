@@ -5,6 +5,13 @@
 //! of `R` has the coefficients and the RSS of the same regression among those of `Z`. It is the
 //! triangle of a QR decomposition, or `Z` itself where that is no taller.
 
+use crate::Error;
+use crate::basis::dot;
+use crate::ranking::snap_to_zero;
+
+/// How many roundings a column may have been through before it was handed over.
+const ROUNDINGS: f64 = 4.0;
+
 /// All that least squares needs to know of a data set. Column `p` is the response.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Factor {
@@ -20,12 +27,18 @@ pub struct Factor {
     pub entries: Vec<f64>,
     /// The weighted mean of each column; zeros without an intercept.
     pub means: Vec<f64>,
+    /// What rounding took from each mean.
+    pub mean_errors: Vec<f64>,
     /// The length of each column before scaling.
     pub lengths: Vec<f64>,
     /// How far rounding may have moved each column, relative to its length; see [`crate::Basis`].
     pub noise: Vec<f64>,
+    /// The machine epsilon that each column was stored with.
+    pub epsilons: Vec<f64>,
     /// The sum of the weights.
     pub weight: f64,
+    /// The sum of their logarithms.
+    pub log_weight: f64,
 }
 
 impl Factor {
@@ -37,6 +50,11 @@ impl Factor {
     /// The total sum of squares, which turns the crate's RSS into the data's units.
     pub fn tss(&self) -> f64 {
         self.lengths[self.p()].powi(2)
+    }
+
+    /// An RSS in the data's units, and exactly zero for a perfect fit.
+    pub fn unscale(&self, rss: f64) -> f64 {
+        snap_to_zero(rss) * self.tss()
     }
 
     /// The most independent columns that `n` rows allow.
@@ -53,5 +71,28 @@ impl Factor {
     /// The response's column of `R`.
     pub fn response(&self) -> &[f64] {
         &self.entries[self.p() * self.height..]
+    }
+
+    /// Finishes a factor whose `lengths` are so far the units of its `entries`: scales the columns
+    /// to length 1 and works out their noise.
+    pub(crate) fn normalised(mut self) -> Result<Self, Error> {
+        self.noise.clear();
+        for (j, column) in self.entries.chunks_exact_mut(self.height).enumerate() {
+            let length = dot(column, column).sqrt();
+            self.lengths[j] *= length;
+            if !(self.lengths[j].is_finite() && self.weight.is_finite()) {
+                return Err(Error::Overflow);
+            }
+            if self.lengths[j] == 0.0 {
+                column.fill(0.0);
+                self.noise.push(0.0);
+            } else {
+                let scale = length.recip();
+                column.iter_mut().for_each(|entry| *entry *= scale);
+                let offset = self.means[j] / self.lengths[j] * self.weight.sqrt();
+                self.noise.push(ROUNDINGS * self.epsilons[j] * (1.0 + offset * offset).sqrt());
+            }
+        }
+        Ok(self)
     }
 }

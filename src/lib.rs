@@ -10,15 +10,26 @@
 #![warn(missing_docs)]
 
 mod basis;
+mod data;
 mod error;
 mod factor;
+mod fit;
+mod lanes;
+#[cfg(feature = "python")]
+mod python;
 mod ranking;
+mod reduce;
 mod simd;
 mod terms;
+mod threads;
 
 pub use basis::Basis;
+pub use data::{Column, Data};
 pub use error::Error;
 pub use factor::Factor;
+pub use fit::Fit;
 pub use ranking::{Ranking, Subset};
+pub use reduce::reduce;
 pub use simd::SimdLevel;
 pub use terms::Terms;
+pub use threads::{Stop, thread_count, thread_pool};

@@ -25,6 +25,12 @@ def simd_levels() -> list[str]:
 def use_simd(level: str) -> None:
     """Run every later call at one of `simd_levels()`: for tests and benchmarks."""
 
+PERFECT_FIT: float
+"""A smaller RSS / TSS is rounding error, and is reported as 0."""
+
+def tie_ceiling(value: float) -> float:
+    """The largest RSS / TSS that is tied with this one."""
+
 def reduce(
     X: Matrix,
     y: Floats,
@@ -61,6 +67,7 @@ class Factor:
     def fit(self, columns: Sequence[int]) -> tuple[Floats, Floats]:
         """The coefficients, intercept first, and a square W with W W' = (X' diag(w) X)^-1.
 
+        Without an intercept there is no place for one.
         A column that adds no rank to those before it has NaN for its coefficient and zeros in W.
         """
     def dependent(self, columns: Sequence[int]) -> list[int]:

@@ -1,0 +1,54 @@
+//! One regression, in the data's own units.
+
+use crate::{Basis, Error, Factor, Stop};
+
+/// The estimates of a regression. The intercept, if there is one, comes first.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    /// NaN for a column that adds no rank to those before it.
+    pub coefficients: Vec<f64>,
+    /// A square `W`, row after row, with `WW' = (X' diag(w) X)⁻¹`; zero for such a column.
+    pub covariance_root: Vec<f64>,
+}
+
+impl Factor {
+    /// The basis of these columns, and whether each added rank to those before it.
+    pub fn basis(&self, columns: &[usize], stop: &Stop) -> Result<(Basis<'_>, Vec<bool>), Error> {
+        Error::require(columns.iter().all(|&j| j < self.p()), "there is no such column")?;
+        let mut basis = Basis::new(self);
+        let added = columns.iter().map(|&column| stop.check().map(|()| basis.push(column)));
+        let added = added.collect::<Result<_, _>>()?;
+        Ok((basis, added))
+    }
+
+    /// The regression of the response on these columns.
+    pub fn fit(&self, columns: &[usize], stop: &Stop) -> Result<Fit, Error> {
+        let (basis, added) = self.basis(columns, stop)?;
+        let first = usize::from(self.intercept);
+        let size = first + columns.len();
+        let places: Vec<_> = (first..size).filter(|place| added[place - first]).collect();
+        let mut coefficients = vec![f64::NAN; size];
+        let mut root = vec![0.0; size * size];
+        if self.intercept {
+            coefficients[0] = self.means[self.p()];
+            root[0] = self.weight.sqrt().recip();
+        }
+        for (i, (&place, &column)) in places.iter().zip(basis.columns()).enumerate() {
+            let (mean, length) = (self.means[column], self.lengths[column]);
+            let mut slope = 0.0;
+            for (k, &other) in places.iter().enumerate().skip(i) {
+                let entry = basis.inverse_column(k)[i];
+                slope += entry * basis.response()[k];
+                root[place * size + other] = entry / length;
+                if self.intercept {
+                    root[other] -= entry * (mean / length);
+                }
+            }
+            coefficients[place] = slope * self.lengths[self.p()] / length;
+            if self.intercept {
+                coefficients[0] -= coefficients[place] * mean;
+            }
+        }
+        Ok(Fit { coefficients, covariance_root: root })
+    }
+}

@@ -1,0 +1,163 @@
+//! `reduce` and `Factor`.
+
+use std::sync::Arc;
+
+use numpy::{PyArray1, PyArray2, PyArrayMethods};
+use pyo3::prelude::*;
+use pyo3::types::PyType;
+
+use super::arrays::{Floats, Matrix, Vector};
+use super::{interruptible, simd_level};
+use crate::{Error, Factor};
+
+type Array1<'py> = Bound<'py, PyArray1<f64>>;
+/// What a pickle holds: the fields of a [`Factor`], by type.
+type State<Vector> = ([usize; 2], [bool; 2], [f64; 2], [Vector; 6]);
+
+/// Reading a value from memory costs as much as this many multiplications.
+const READ_COST: usize = 32;
+
+#[pyfunction]
+#[pyo3(signature = (X, y, weights=None, *, intercept=true, epsilons=None, threads=None))]
+#[allow(non_snake_case)]
+pub(super) fn reduce(
+    py: Python<'_>,
+    X: Matrix,
+    y: Vector,
+    weights: Option<Floats>,
+    intercept: bool,
+    epsilons: Option<Floats>,
+    threads: Option<usize>,
+) -> PyResult<PyFactor> {
+    let mut data = X.with(&y, weights.as_ref())?;
+    if let Some(epsilons) = epsilons {
+        data.set_epsilons(&epsilons.view().to_vec())?;
+    }
+    let (n, width) = (data.height(), data.columns.len());
+    let cost = n as f64 * width as f64 * (READ_COST + if n < width { 0 } else { width }) as f64;
+    let factor = interruptible(py, cost, |stop| {
+        crate::reduce(&data, intercept, threads, simd_level(), stop)
+    })?;
+    Ok(PyFactor(Arc::new(factor)))
+}
+
+#[pyclass(name = "Factor", module = "fastsubsets._core", frozen)]
+pub(crate) struct PyFactor(pub Arc<Factor>);
+
+impl PyFactor {
+    /// Multiplications in a QR decomposition of this many columns.
+    pub fn cost(&self, columns: usize) -> f64 {
+        self.0.height as f64 * columns as f64 * columns.min(self.0.height) as f64
+    }
+}
+
+#[pymethods]
+impl PyFactor {
+    #[getter]
+    fn n(&self) -> usize {
+        self.0.n
+    }
+
+    #[getter]
+    fn p(&self) -> usize {
+        self.0.p()
+    }
+
+    #[getter]
+    fn intercept(&self) -> bool {
+        self.0.intercept
+    }
+
+    #[getter]
+    fn tss(&self) -> f64 {
+        self.0.tss()
+    }
+
+    #[getter]
+    fn weight(&self) -> f64 {
+        self.0.weight
+    }
+
+    #[getter]
+    fn log_weight(&self) -> f64 {
+        self.0.log_weight
+    }
+
+    #[getter]
+    fn means<'py>(&self, py: Python<'py>) -> Array1<'py> {
+        PyArray1::from_slice(py, &self.0.means)
+    }
+
+    #[getter]
+    fn lengths<'py>(&self, py: Python<'py>) -> Array1<'py> {
+        PyArray1::from_slice(py, &self.0.lengths)
+    }
+
+    fn merge(&self, py: Python<'_>, other: &Self) -> PyResult<Self> {
+        let cost = 2.0 * self.cost(self.p()).max(other.cost(other.p()));
+        let merged = interruptible(py, cost, |stop| self.0.merge(&other.0, simd_level(), stop))?;
+        Ok(Self(Arc::new(merged)))
+    }
+
+    fn rss(&self, py: Python<'_>, columns: Vec<usize>) -> PyResult<(usize, f64)> {
+        let (basis, _) =
+            interruptible(py, self.cost(columns.len()), |stop| self.0.basis(&columns, stop))?;
+        Ok((basis.rank(), self.0.unscale(basis.rss())))
+    }
+
+    fn fit<'py>(
+        &self,
+        py: Python<'py>,
+        columns: Vec<usize>,
+    ) -> PyResult<(Array1<'py>, Bound<'py, PyArray2<f64>>)> {
+        let fit = interruptible(py, self.cost(columns.len()), |stop| self.0.fit(&columns, stop))?;
+        let root =
+            PyArray1::from_vec(py, fit.covariance_root).reshape([fit.coefficients.len(); 2])?;
+        Ok((PyArray1::from_vec(py, fit.coefficients), root))
+    }
+
+    fn dependent(&self, py: Python<'_>, columns: Vec<usize>) -> PyResult<Vec<usize>> {
+        let (_, added) =
+            interruptible(py, self.cost(columns.len()), |stop| self.0.basis(&columns, stop))?;
+        Ok(columns.into_iter().zip(added).filter(|&(_, added)| !added).map(|(j, _)| j).collect())
+    }
+
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyAny>, State<Array1<'py>>)> {
+        let f = &self.0;
+        let vectors = [&f.entries, &f.means, &f.mean_errors, &f.lengths, &f.noise, &f.epsilons];
+        let vectors = vectors.map(|vector| PyArray1::from_slice(py, vector));
+        let state =
+            ([f.n, f.height], [f.intercept, f.triangular], [f.weight, f.log_weight], vectors);
+        Ok((py.get_type::<Self>().getattr("_restore")?, state))
+    }
+
+    #[classmethod]
+    #[pyo3(signature = (*state))]
+    fn _restore(_class: &Bound<'_, PyType>, state: State<Floats>) -> Result<Self, Error> {
+        let ([n, height], [intercept, triangular], [weight, log_weight], vectors) = state;
+        let vectors = vectors.map(|vector| vector.view().to_vec());
+        let width = vectors[1].len();
+        let intact = width.min(height) > 0
+            && width.checked_mul(height) == Some(vectors[0].len())
+            && vectors[1..].iter().all(|vector| vector.len() == width);
+        Error::require(intact, "the pickled factor is damaged")?;
+        let [entries, means, mean_errors, lengths, noise, epsilons] = vectors;
+        Ok(Self(Arc::new(Factor {
+            n,
+            intercept,
+            height,
+            triangular,
+            entries,
+            means,
+            mean_errors,
+            lengths,
+            noise,
+            epsilons,
+            weight,
+            log_weight,
+        })))
+    }
+}
