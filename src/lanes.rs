@@ -3,7 +3,7 @@
 //! Sums run in one fixed order and no product is fused with a sum, so a kernel written with
 //! [`Lanes`] gives the same bits at every [`crate::SimdLevel`].
 
-use std::ops::{Add, Mul, Sub};
+use std::ops::{Add, Div, Mul, Sub};
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use pulp::Simd;
@@ -106,6 +106,7 @@ macro_rules! operator {
 operator!(Add, add, add_f64s);
 operator!(Sub, sub, sub_f64s);
 operator!(Mul, mul, mul_f64s);
+operator!(Div, div, div_f64s);
 
 /// The inner product of two columns.
 #[inline(always)]

@@ -9,27 +9,35 @@
 
 #![warn(missing_docs)]
 
+mod all_subsets;
 mod basis;
 mod data;
 mod error;
 mod factor;
 mod fit;
 mod lanes;
+mod press;
 #[cfg(feature = "python")]
 mod python;
 mod ranking;
 mod reduce;
+mod rows;
 mod simd;
 mod terms;
 mod threads;
+mod walk;
 
+pub use all_subsets::{AllSubsets, all_subsets};
 pub use basis::Basis;
 pub use data::{Column, Data};
 pub use error::Error;
 pub use factor::Factor;
 pub use fit::Fit;
+pub use press::Press;
 pub use ranking::{Ranking, Subset};
 pub use reduce::reduce;
+pub use rows::Rows;
 pub use simd::SimdLevel;
 pub use terms::Terms;
 pub use threads::{Stop, thread_count, thread_pool};
+pub use walk::{Method, Move, Walk, greedy};

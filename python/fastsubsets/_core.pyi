@@ -62,6 +62,8 @@ class Factor:
     """Of the p columns and then the response, after weighting and centring."""
     def merge(self, other: Factor) -> Factor:
         """The factor of both sets of rows."""
+    def take(self, columns: Sequence[int | None]) -> Factor:
+        """The factor of these columns, with the same response. None is a column of zeros."""
     def rss(self, columns: Sequence[int]) -> tuple[int, float]:
         """The rank and the RSS of the regression on these columns."""
     def fit(self, columns: Sequence[int]) -> tuple[Floats, Floats]:
@@ -118,7 +120,7 @@ def all_subsets(
 ) -> tuple[NDArray[np.bool_], Ints, Floats, Floats | None] | None:
     """Membership (models by terms), rank, RSS and, given the rows, PRESS of every admissible model.
 
-    None, at once, if there are more than `limit`.
+    None, at once, if the rules and sizes allow more than `limit`, dependent ones included.
     """
 
 @final

@@ -11,6 +11,12 @@ use crate::{Column, Data, Error};
 pub(crate) struct Array<'py, T, D>(Bound<'py, PyArray<T, D>>);
 
 pub(crate) type Floats<'py> = Array<'py, f64, Ix1>;
+/// A vector that is handed back.
+pub(crate) type Out<'py, T> = Bound<'py, PyArray<T, Ix1>>;
+
+pub(crate) fn indices(py: Python<'_>, values: impl IntoIterator<Item = usize>) -> Out<'_, i64> {
+    PyArray::from_iter(py, values.into_iter().map(|value| value as i64))
+}
 
 impl<'py, T: Element, D: Dimension> FromPyObject<'_, 'py> for Array<'py, T, D> {
     type Error = PyErr;

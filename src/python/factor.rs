@@ -6,16 +6,12 @@ use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
-use super::arrays::{Floats, Matrix, Vector};
-use super::{interruptible, simd_level};
+use super::arrays::{Floats, Matrix, Out, Vector};
+use super::{READ_COST, interruptible, simd_level};
 use crate::{Error, Factor};
 
-type Array1<'py> = Bound<'py, PyArray1<f64>>;
 /// What a pickle holds: the fields of a [`Factor`], by type.
 type State<Vector> = ([usize; 2], [bool; 2], [f64; 2], [Vector; 6]);
-
-/// Reading a value from memory costs as much as this many multiplications.
-const READ_COST: usize = 32;
 
 #[pyfunction]
 #[pyo3(signature = (X, y, weights=None, *, intercept=true, epsilons=None, threads=None))]
@@ -33,8 +29,8 @@ pub(super) fn reduce(
     if let Some(epsilons) = epsilons {
         data.set_epsilons(&epsilons.view().to_vec())?;
     }
-    let (n, width) = (data.height(), data.columns.len());
-    let cost = n as f64 * width as f64 * (READ_COST + if n < width { 0 } else { width }) as f64;
+    let (n, width) = (data.height() as f64, data.columns.len() as f64);
+    let cost = n * width * (READ_COST + if n < width { 0.0 } else { width });
     let factor = interruptible(py, cost, |stop| {
         crate::reduce(&data, intercept, threads, simd_level(), stop)
     })?;
@@ -46,7 +42,7 @@ pub(crate) struct PyFactor(pub Arc<Factor>);
 
 impl PyFactor {
     /// Multiplications in a QR decomposition of this many columns.
-    pub fn cost(&self, columns: usize) -> f64 {
+    fn cost(&self, columns: usize) -> f64 {
         self.0.height as f64 * columns as f64 * columns.min(self.0.height) as f64
     }
 }
@@ -84,12 +80,12 @@ impl PyFactor {
     }
 
     #[getter]
-    fn means<'py>(&self, py: Python<'py>) -> Array1<'py> {
+    fn means<'py>(&self, py: Python<'py>) -> Out<'py, f64> {
         PyArray1::from_slice(py, &self.0.means)
     }
 
     #[getter]
-    fn lengths<'py>(&self, py: Python<'py>) -> Array1<'py> {
+    fn lengths<'py>(&self, py: Python<'py>) -> Out<'py, f64> {
         PyArray1::from_slice(py, &self.0.lengths)
     }
 
@@ -97,6 +93,13 @@ impl PyFactor {
         let cost = 2.0 * self.cost(self.p()).max(other.cost(other.p()));
         let merged = interruptible(py, cost, |stop| self.0.merge(&other.0, simd_level(), stop))?;
         Ok(Self(Arc::new(merged)))
+    }
+
+    fn take(&self, py: Python<'_>, columns: Vec<Option<usize>>) -> PyResult<Self> {
+        let taken = interruptible(py, self.cost(columns.len()), |stop| {
+            self.0.take(&columns, simd_level(), stop)
+        })?;
+        Ok(Self(Arc::new(taken)))
     }
 
     fn rss(&self, py: Python<'_>, columns: Vec<usize>) -> PyResult<(usize, f64)> {
@@ -109,7 +112,7 @@ impl PyFactor {
         &self,
         py: Python<'py>,
         columns: Vec<usize>,
-    ) -> PyResult<(Array1<'py>, Bound<'py, PyArray2<f64>>)> {
+    ) -> PyResult<(Out<'py, f64>, Bound<'py, PyArray2<f64>>)> {
         let fit = interruptible(py, self.cost(columns.len()), |stop| self.0.fit(&columns, stop))?;
         let root =
             PyArray1::from_vec(py, fit.covariance_root).reshape([fit.coefficients.len(); 2])?;
@@ -125,7 +128,7 @@ impl PyFactor {
     fn __reduce__<'py>(
         &self,
         py: Python<'py>,
-    ) -> PyResult<(Bound<'py, PyAny>, State<Array1<'py>>)> {
+    ) -> PyResult<(Bound<'py, PyAny>, State<Out<'py, f64>>)> {
         let f = &self.0;
         let vectors = [&f.entries, &f.means, &f.mean_errors, &f.lengths, &f.noise, &f.epsilons];
         let vectors = vectors.map(|vector| PyArray1::from_slice(py, vector));

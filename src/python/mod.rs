@@ -2,7 +2,9 @@
 
 mod arrays;
 mod factor;
+mod rows;
 mod terms;
+mod walk;
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -13,6 +15,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 pub(crate) use factor::PyFactor;
+pub(crate) use rows::PyRows;
 pub(crate) use terms::PyTerms;
 
 use crate::{Error, SimdLevel, Stop, ranking};
@@ -21,6 +24,8 @@ use crate::{Error, SimdLevel, Stop, ranking};
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// Multiplications that are over before Ctrl-C could be missed.
 const BRIEF_WORK: f64 = 2e8;
+/// Reading a value from memory costs as much as this many multiplications.
+const READ_COST: f64 = 32.0;
 
 pyo3::create_exception!(
     fastsubsets._core,
@@ -98,6 +103,10 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(use_simd, module)?)?;
     module.add_function(wrap_pyfunction!(tie_ceiling, module)?)?;
     module.add_function(wrap_pyfunction!(factor::reduce, module)?)?;
+    module.add_function(wrap_pyfunction!(walk::greedy, module)?)?;
+    module.add_function(wrap_pyfunction!(rows::all_subsets, module)?)?;
+    module.add_class::<walk::PyWalk>()?;
+    module.add_class::<PyRows>()?;
     module.add_class::<PyFactor>()?;
     module.add_class::<PyTerms>()?;
     Ok(())

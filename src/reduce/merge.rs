@@ -48,4 +48,34 @@ impl Factor {
         }
         .normalised()
     }
+
+    /// The factor of these columns, with the same response, for pieces whose columns differ. `None`
+    /// is a column of zeros.
+    pub fn take(
+        &self,
+        columns: &[Option<usize>],
+        simd: SimdLevel,
+        stop: &Stop,
+    ) -> Result<Self, Error> {
+        Error::require(columns.iter().flatten().all(|&j| j < self.p()), "there is no such column")?;
+        let columns = [columns, &[Some(self.p())]].concat();
+        let pick = |values: &[f64]| columns.iter().map(|j| j.map_or(0.0, |j| values[j])).collect();
+        let mut picked = vec![0.0; columns.len() * self.height];
+        for (out, column) in picked.chunks_exact_mut(self.height).zip(&columns) {
+            let values = column.map_or(&[][..], |j| self.column(j));
+            out[..values.len()].copy_from_slice(values);
+        }
+        let (entries, height, triangular) = compress(picked, self.height, simd, stop)?;
+        Ok(Self {
+            height,
+            triangular,
+            entries,
+            means: pick(&self.means),
+            mean_errors: pick(&self.mean_errors),
+            lengths: pick(&self.lengths),
+            noise: pick(&self.noise),
+            epsilons: pick(&self.epsilons),
+            ..*self
+        })
+    }
 }

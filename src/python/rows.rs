@@ -1,0 +1,96 @@
+//! `Rows` and `all_subsets`.
+
+use std::sync::Arc;
+
+use numpy::{PyArray1, PyArray2, PyArrayMethods};
+use pyo3::prelude::*;
+use pyo3::types::PyType;
+
+use super::arrays::{Floats, Matrix, Out, Vector, indices};
+use super::{PyFactor, PyTerms, READ_COST, interruptible, simd_level};
+use crate::{Error, Press, Rows};
+
+#[pyclass(name = "Rows", module = "fastsubsets._core", frozen)]
+pub(crate) struct PyRows(pub Arc<Rows>);
+
+#[pymethods]
+impl PyRows {
+    #[new]
+    #[allow(non_snake_case)]
+    fn new(
+        py: Python<'_>,
+        factor: &PyFactor,
+        X: Matrix,
+        y: Vector,
+        weights: Option<Floats>,
+    ) -> PyResult<Self> {
+        let data = X.with(&y, weights.as_ref())?;
+        let cost = READ_COST * data.height() as f64 * data.columns.len() as f64;
+        let rows = interruptible(py, cost, |stop| Rows::new(factor.0.clone(), &data, stop))?;
+        Ok(Self(Arc::new(rows)))
+    }
+
+    fn press(&self, py: Python<'_>, columns: Vec<usize>) -> PyResult<f64> {
+        let factor = self.0.factor();
+        interruptible(py, 4.0 * factor.n as f64 * (columns.len() as f64).powi(2), |stop| {
+            let (basis, _) = factor.basis(&columns, stop)?;
+            let mut scorer = Press::new(&self.0, simd_level());
+            let mut press = 0.0;
+            for rank in 0..=basis.rank() {
+                stop.check()?;
+                press = scorer.press(&basis.columns()[..rank]);
+            }
+            Ok(factor.unscale(press))
+        })
+    }
+
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyAny>, (PyFactor, Out<'py, f64>))> {
+        let state = (PyFactor(self.0.factor().clone()), PyArray1::from_slice(py, self.0.entries()));
+        Ok((py.get_type::<Self>().getattr("_restore")?, state))
+    }
+
+    #[classmethod]
+    fn _restore(
+        _class: &Bound<'_, PyType>,
+        factor: &PyFactor,
+        entries: Floats,
+    ) -> Result<Self, Error> {
+        Ok(Self(Arc::new(Rows::from_entries(factor.0.clone(), &entries.view().to_vec())?)))
+    }
+}
+
+type Table<'py> = (Bound<'py, PyArray2<bool>>, Out<'py, i64>, Out<'py, f64>, Option<Out<'py, f64>>);
+
+#[pyfunction]
+#[pyo3(signature = (factor, terms, *, min_size, max_size, limit, rows))]
+pub(super) fn all_subsets<'py>(
+    py: Python<'py>,
+    factor: &PyFactor,
+    terms: &PyTerms,
+    min_size: usize,
+    max_size: usize,
+    limit: usize,
+    rows: Option<&PyRows>,
+) -> PyResult<Option<Table<'py>>> {
+    let (factor, terms) = (&factor.0, &terms.0);
+    let alike = rows.is_none_or(|rows| rows.0.factor() == factor);
+    Error::require(alike, "these are not the rows of the factor")?;
+    let cost = (terms.free().len() as f64).exp2() * factor.n as f64 * factor.p() as f64 * 8.0;
+    let table = interruptible(py, cost, |stop| {
+        let press = rows.map(|rows| Press::new(&rows.0, simd_level()));
+        crate::all_subsets(factor, terms, min_size..=max_size, limit, press, stop)
+    })?;
+    let Some(table) = table else { return Ok(None) };
+    let unscaled = |values: Vec<f64>| {
+        PyArray1::from_iter(py, values.into_iter().map(|value| factor.unscale(value)))
+    };
+    Ok(Some((
+        PyArray1::from_vec(py, table.members).reshape([table.ranks.len(), terms.count()])?,
+        indices(py, table.ranks),
+        unscaled(table.rss),
+        rows.map(|_| unscaled(table.press)),
+    )))
+}

@@ -1,0 +1,105 @@
+//! `Walk` and `greedy`.
+
+use std::sync::Arc;
+
+use numpy::PyArray1;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use super::arrays::{Out, indices};
+use super::{PyFactor, PyTerms, interruptible, simd_level};
+use crate::{Error, Factor, Method, Subset, Walk};
+
+/// A model's terms, rank and RSS.
+pub(crate) type Scored<'py> = (Bound<'py, PyTuple>, usize, f64);
+
+pub(crate) fn scored<'py>(
+    py: Python<'py>,
+    factor: &Factor,
+    models: Vec<Subset>,
+) -> PyResult<Vec<Scored<'py>>> {
+    let convert =
+        |model: Subset| Ok((PyTuple::new(py, model.terms)?, model.rank, factor.unscale(model.rss)));
+    models.into_iter().map(convert).collect()
+}
+
+#[pyclass(name = "Walk", module = "fastsubsets._core")]
+pub(super) struct PyWalk {
+    factor: Arc<Factor>,
+    walk: Walk,
+}
+
+#[pymethods]
+impl PyWalk {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        factor: &PyFactor,
+        terms: &PyTerms,
+        start: Vec<usize>,
+    ) -> PyResult<Self> {
+        let (factor, terms) = (factor.0.clone(), terms.0.clone());
+        let walk = interruptible(py, cost(&factor, factor.height), |stop| {
+            Walk::new(&factor, terms, &start, simd_level(), stop)
+        })?;
+        Ok(Self { factor, walk })
+    }
+
+    #[getter]
+    fn rank(&self) -> usize {
+        self.walk.rank()
+    }
+
+    #[getter]
+    fn rss(&self) -> f64 {
+        self.factor.unscale(self.walk.rss())
+    }
+
+    #[pyo3(signature = (add=true, drop=true))]
+    fn moves<'py>(
+        &self,
+        py: Python<'py>,
+        add: bool,
+        drop: bool,
+    ) -> PyResult<(Out<'py, i64>, Out<'py, i64>, Out<'py, f64>)> {
+        let cost = cost(&self.factor, self.walk.rank());
+        let moves = interruptible(py, cost, |stop| self.walk.moves(add, drop, stop))?;
+        Ok((
+            indices(py, moves.iter().map(|step| step.term)),
+            indices(py, moves.iter().map(|step| step.rank)),
+            PyArray1::from_iter(py, moves.iter().map(|step| self.factor.unscale(step.rss))),
+        ))
+    }
+
+    fn toggle(&mut self, py: Python<'_>, term: usize) -> Result<(), Error> {
+        py.detach(|| self.walk.toggle(term))
+    }
+}
+
+/// Multiplications in this many passes over a factor.
+fn cost(factor: &Factor, passes: usize) -> f64 {
+    factor.entries.len() as f64 * passes as f64
+}
+
+#[pyfunction]
+#[pyo3(signature = (factor, terms, method, *, max_size, n_best))]
+pub(super) fn greedy<'py>(
+    py: Python<'py>,
+    factor: &PyFactor,
+    terms: &PyTerms,
+    method: &str,
+    max_size: usize,
+    n_best: usize,
+) -> PyResult<Vec<Scored<'py>>> {
+    let method = match method {
+        "forward" => Method::Forward,
+        "backward" => Method::Backward,
+        "seqrep" => Method::Seqrep,
+        _ => Err(Error::Invalid(format!("there is no greedy method {method:?}")))?,
+    };
+    let (factor, terms) = (&factor.0, &terms.0);
+    let models = interruptible(py, cost(factor, 8 * factor.height.pow(2)), |stop| {
+        crate::greedy(factor, terms, method, max_size, n_best, simd_level(), stop)
+    })?;
+    scored(py, factor, models)
+}

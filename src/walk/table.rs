@@ -1,0 +1,215 @@
+//! Every column of a factor, in an orthogonal basis that follows a changing model.
+//!
+//! The model's independent columns form a triangle in the first `rank` rows, and the other rows
+//! hold every column's residual. A column enters by a Householder reflection and leaves by Givens
+//! rotations (Golub and Van Loan, *Matrix Computations*, §6.5), so nothing squares the condition
+//! number. The loops run along rows and sum down columns, which any vector width does alike.
+
+use super::inverse::{Inverse, rotate};
+use crate::basis::{MIN_NOISE, add_multiple, dot, make_reflector};
+use crate::{Factor, SimdLevel};
+
+#[derive(Clone)]
+pub(super) struct Table {
+    /// Row after row. The last column is the response.
+    entries: Vec<f64>,
+    /// Of each column.
+    pub noise: Vec<f64>,
+    pub max_rank: usize,
+    /// The triangle's columns, in its order.
+    pub active: Vec<usize>,
+    pub inverse: Inverse,
+    simd: SimdLevel,
+}
+
+/// Of each column's residual.
+pub(super) struct Moments {
+    pub squares: Vec<f64>,
+    /// With the response's residual.
+    pub products: Vec<f64>,
+}
+
+impl Table {
+    /// The table of the empty model.
+    pub fn new(factor: &Factor, simd: SimdLevel) -> Self {
+        const STRIP: usize = 32;
+        let (height, width) = (factor.height, factor.p() + 1);
+        let mut entries = vec![0.0; height * width];
+        for (k, strip) in factor.entries.chunks(STRIP * height).enumerate() {
+            for (i, row) in entries.chunks_exact_mut(width).enumerate() {
+                let values = strip[i..].iter().step_by(height);
+                row[k * STRIP..].iter_mut().zip(values).for_each(|(entry, value)| *entry = *value);
+            }
+        }
+        let noise = factor.noise.iter().map(|noise| noise.max(MIN_NOISE)).collect();
+        let max_rank = factor.max_rank();
+        Self { entries, noise, max_rank, active: Vec::new(), inverse: Inverse::default(), simd }
+    }
+
+    /// A copy that has only the active columns and then these, numbered anew from zero.
+    pub fn narrowed(&self, columns: &[usize]) -> Self {
+        let copy = self.part(0, &[&self.active, columns].concat());
+        Self { active: (0..self.rank()).collect(), inverse: self.inverse.clone(), ..copy }
+    }
+
+    /// The empty model's table for the residuals of these columns, numbered anew from zero.
+    pub fn residuals(&self, columns: &[usize]) -> Self {
+        self.part(self.rank(), columns)
+    }
+
+    fn part(&self, first_row: usize, columns: &[usize]) -> Self {
+        let columns = [columns, &[self.response()]].concat();
+        let mut entries = Vec::with_capacity(self.rows(first_row).len() * columns.len());
+        self.rows(first_row).for_each(|row| entries.extend(columns.iter().map(|&j| row[j])));
+        Self {
+            entries,
+            noise: columns.iter().map(|&j| self.noise[j]).collect(),
+            max_rank: self.max_rank - first_row,
+            active: Vec::new(),
+            inverse: Inverse::default(),
+            simd: self.simd,
+        }
+    }
+
+    pub fn rank(&self) -> usize {
+        self.active.len()
+    }
+
+    /// The number of the response's column.
+    pub fn response(&self) -> usize {
+        self.noise.len() - 1
+    }
+
+    #[inline(always)]
+    pub fn rows(&self, first: usize) -> std::slice::ChunksExact<'_, f64> {
+        self.entries[first * self.noise.len()..].chunks_exact(self.noise.len())
+    }
+
+    pub fn fitted(&self, column: usize) -> Vec<f64> {
+        self.rows(0).take(self.rank()).map(|row| row[column]).collect()
+    }
+
+    pub fn residual(&self, column: usize) -> Vec<f64> {
+        self.rows(self.rank()).map(|row| row[column]).collect()
+    }
+
+    pub fn rss(&self) -> f64 {
+        let residual = self.residual(self.response());
+        if self.rank() < self.max_rank { dot(&residual, &residual) } else { 0.0 }
+    }
+
+    /// The sum of multiples of the rows from `first` on.
+    pub fn combine(&self, first: usize, multiples: &[f64]) -> Vec<f64> {
+        let mut sum = vec![0.0; self.noise.len()];
+        self.simd.dispatch(
+            #[inline(always)]
+            || {
+                for (row, &multiple) in self.rows(first).zip(multiples) {
+                    if multiple != 0.0 {
+                        add_multiple(&mut sum, multiple, row);
+                    }
+                }
+            },
+        );
+        sum
+    }
+
+    pub fn moments(&self) -> Moments {
+        let (mut squares, mut products) =
+            (vec![0.0; self.noise.len()], vec![0.0; self.noise.len()]);
+        self.simd.dispatch(
+            #[inline(always)]
+            || {
+                for row in self.rows(self.rank()) {
+                    let response = row[self.response()];
+                    for ((square, product), entry) in squares.iter_mut().zip(&mut products).zip(row)
+                    {
+                        *square += entry * entry;
+                        *product += entry * response;
+                    }
+                }
+            },
+        );
+        Moments { squares, products }
+    }
+
+    /// The coefficients of a column on the active ones, if it adds rank to them by the rule of
+    /// [`crate::Basis`]. `square` is its residual's squared length.
+    pub fn admit(&self, column: usize, square: f64) -> Option<Vec<f64>> {
+        if self.rank() >= self.max_rank || square.sqrt() <= self.noise[column] {
+            return None;
+        }
+        let slopes = self.inverse.solve(&self.fitted(column));
+        let stays_apart = |i: usize| {
+            let inflation = self.inverse.inflation[i] + slopes[i] * slopes[i] / square;
+            inflation * self.noise[self.active[i]].powi(2) < 1.0
+        };
+        (0..self.rank()).all(stays_apart).then_some(slopes)
+    }
+
+    /// Makes a column active if it adds rank, and says whether it did.
+    pub fn push(&mut self, column: usize) -> bool {
+        let (rank, width) = (self.rank(), self.noise.len());
+        let mut reflector = self.residual(column);
+        let square = dot(&reflector, &reflector);
+        let Some(slopes) = self.admit(column, square) else { return false };
+        let diagonal = -square.sqrt().copysign(reflector[0]);
+        make_reflector(&mut reflector, diagonal);
+        let products = self.combine(rank, &reflector);
+        self.simd.dispatch(
+            #[inline(always)]
+            || {
+                for (row, &entry) in self.entries[rank * width..].chunks_mut(width).zip(&reflector)
+                {
+                    if entry != 0.0 {
+                        add_multiple(row, -entry, &products);
+                        row[column] = 0.0;
+                    }
+                }
+            },
+        );
+        self.entries[rank * width + column] = diagonal;
+        self.inverse.push(slopes, diagonal);
+        self.active.push(column);
+        true
+    }
+
+    /// Takes the column in this place out of the triangle.
+    pub fn remove(&mut self, place: usize) {
+        self.active.remove(place);
+        let Self { entries, active, inverse, noise, simd, .. } = self;
+        let width = noise.len();
+        simd.dispatch(
+            #[inline(always)]
+            || {
+                let mut rotations = Vec::with_capacity(active.len() - place);
+                for (i, &column) in active.iter().enumerate().skip(place) {
+                    let (upper, lower) = entries[i * width..].split_at_mut(width);
+                    let length = (upper[column].powi(2) + lower[column].powi(2)).sqrt();
+                    let rotation = (upper[column] / length, lower[column] / length);
+                    rotate(upper, lower, rotation);
+                    lower[column] = 0.0;
+                    rotations.push(rotation);
+                }
+                inverse.remove(place, &rotations, |i, k| entries[i * width + active[k]]);
+            },
+        );
+    }
+
+    /// An orthonormal basis, in fitted coordinates, of what the model loses with these places.
+    pub fn lost_directions(&self, places: &[usize]) -> Vec<Vec<f64>> {
+        let mut directions: Vec<Vec<f64>> = Vec::new();
+        for &place in places {
+            let mut row = self.inverse.row(place);
+            // Twice is enough (Giraud, Langou and Rozložník 2005).
+            for earlier in directions.iter().chain(&directions) {
+                let overlap = dot(earlier, &row);
+                add_multiple(&mut row, -overlap, earlier);
+            }
+            let scale = dot(&row, &row).sqrt().recip();
+            row.iter_mut().for_each(|entry| *entry *= scale);
+            directions.push(row);
+        }
+        directions
+    }
+}
