@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .assemble import assemble, check_shape
+from .assemble import FLOAT_TYPES, assemble, check_shape
 from .design import Design, Rows
 from .formula import formula_recipe
 from .frames import Frame, array_names, as_frame, as_matrix, from_matrix, is_dask
@@ -18,8 +18,6 @@ from .layout import Layout
 from .recipe import column_recipe
 from .stream import stream
 from .table import read_table
-
-_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 def build_design(
@@ -48,9 +46,7 @@ def build_design(
         if frame is None:
             return stream(X, y, weights, intercept, threads)
         recipe = formula_recipe(X, frame.names, by_name, intercept)
-        return assemble(
-            recipe, read_table(recipe, frame, weights), keep_rows=keep_rows, threads=threads
-        )
+        return assemble(recipe, read_table(recipe, frame, weights), keep_rows, threads)
 
     if y is None or isinstance(y, str):
         raise ValueError("pass (X, y), where y holds the response's values, or (formula, data)")
@@ -65,7 +61,7 @@ def build_design(
         frame = from_matrix(X, array_names(X.shape[1]))
     recipe = column_recipe(_predictors(frame, by_name), intercept, groups)
     table = read_table(recipe, frame, weights, y)
-    return assemble(recipe, table, keep_rows=keep_rows, threads=threads, trusting=trusting)
+    return assemble(recipe, table, keep_rows, threads, trusting=trusting)
 
 
 def _in_memory(X: Any) -> NDArray[Any]:
@@ -92,7 +88,7 @@ def _is_ordinary(X: NDArray[Any], y: Any, weights: Any, keep_rows: bool) -> bool
 
     return (
         X.size > 0
-        and (X.dtype in _FLOATS or (keep_rows and X.dtype.kind in "iu"))
+        and (X.dtype in FLOAT_TYPES or (keep_rows and X.dtype.kind in "iu"))
         and fits(y)
         and (weights is None or (fits(weights) and 0 < weights.min() <= weights.max() < np.inf))
     )

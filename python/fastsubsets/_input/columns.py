@@ -53,7 +53,7 @@ class Categorical:
 
     def spread(self, per_level: Iterable[Any], missing: Any, dtype: Any) -> NDArray[Any]:
         """For each row, the entry of its level."""
-        return np.array([*per_level, missing], dtype=dtype)[self.codes]
+        return np.array([*per_level, missing], dtype=dtype).take(self.codes)
 
     def reordered(self, levels: Iterable[Level]) -> Categorical:
         """The same rows under other levels; a row whose level is left out becomes missing."""
@@ -108,13 +108,6 @@ def is_missing(column: Column) -> Mask:
         return column.codes < 0
     missing: Mask = np.isnan(column)
     return missing if missing.ndim < 2 else np.asarray(missing.any(axis=1))
-
-
-def epsilon(column: Column) -> float:
-    """The relative rounding of the type that the column is stored in."""
-    if isinstance(column, Categorical) or column.dtype.kind != "f" or column.itemsize >= 8:
-        return EPSILON
-    return float(np.finfo(column.dtype).eps)
 
 
 def unsupported(name: str, kind: object) -> ValueError:

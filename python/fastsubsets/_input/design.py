@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,9 @@ from .encode import encode, read_new_rows
 from .expression import State
 from .layout import Layout
 from .recipe import Hierarchy, term_indices
+
+Place: TypeAlias = tuple[int, np.dtype[Any]]
+"""A column of `Rows.X`, and the type that the user gave it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +35,7 @@ class Rows:
     """`positions`, unless every row was kept."""
     labels: Any = None
     """The pandas index of these rows, or None if the data had none."""
-    sources: Mapping[str, Column | int] | None = None
+    sources: Mapping[str, Column | Place] | None = None
     """If resampling must expand the rows anew, the data's columns, or their places in X."""
     epsilons: Floats | None = None
     """The rounding of each column as the user stored it, if that is not X's own."""

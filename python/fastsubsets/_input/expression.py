@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
@@ -82,43 +83,48 @@ def evaluate(
     """The value in every row. What `state` lacks is learnt from the rows `learn_from` (or all)."""
     if isinstance(variable, str):
         return columns[variable]
-
-    def value_of(node: Any) -> Any:
-        if isinstance(node, str):
-            return columns[node]
-        if not isinstance(node, Call):
-            return node.value if isinstance(node, Text) else node
-        args = [value_of(arg) for arg in node.args]
-        options = {name: value_of(value) for name, value in node.options}
-        if node.function in ROW_WISE:
-            return ROW_WISE[node.function](*args, **options)
-        x = numbers(args.pop(0))
-        if x.ndim != 1:
-            raise ValueError(f"{node.function} takes a single column")
-        finite = np.isfinite(x)
-        if node not in state:
-            seen = x[finite if learn_from is None else finite & learn_from]
-            if not len(seen):
-                raise ValueError("no row is usable")
-            if node.function in SUMMARIES:
-                state[node] = SUMMARIES[node.function](seen, *args, **options)
-            else:
-                learnt = TRANSFORMS[node.function](
-                    state.setdefault(node, {}), seen, *args, **options
-                )
-                if len(seen) == len(x):
-                    return learnt
-        if node.function in SUMMARIES:
-            return state[node]
-        value = TRANSFORMS[node.function](state[node], np.where(finite, x, 0.0), *args, **options)
-        return np.where(finite, value.T, x).T
-
     try:
-        with np.errstate(all="ignore"):
-            value: Column = value_of(variable)
+        value = interpret(variable, columns, state, learn_from)
     except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
-        raise ValueError(f"cannot evaluate {label}: {error}") from error
-    shape = np.shape(getattr(value, "codes", value))
-    if isinstance(value, tuple) or shape[:1] != (len(columns[columns_of([variable])[0]]),):
+        cause = re.sub(r"^\S+\(\) ", "a function ", str(error))  # Its name here is private.
+        raise ValueError(f"cannot evaluate {label}: {cause}") from error
+    shape = () if isinstance(value, tuple) else np.shape(getattr(value, "codes", value))
+    if shape[:1] != (len(columns[columns_of([variable])[0]]),):
         raise ValueError(f"{label} does not give a value for each row")
-    return value[:, 0] if shape[1:] == (1,) else value
+    column: Column = value[:, 0] if shape[1:] == (1,) else value
+    return column
+
+
+@np.errstate(all="ignore")
+def interpret(
+    node: Any, columns: Mapping[str, Column], state: State, learn_from: Mask | None = None
+) -> Any:
+    """The value of any part of an expression."""
+    if isinstance(node, str):
+        return columns[node]
+    if not isinstance(node, Call):
+        return node.value if isinstance(node, Text) else node
+    args = [interpret(arg, columns, state, learn_from) for arg in node.args]
+    options = {name: interpret(arg, columns, state, learn_from) for name, arg in node.options}
+    if node.function in ROW_WISE:
+        return ROW_WISE[node.function](*args, **options)
+
+    x = numbers(args.pop(0))
+    if x.ndim != 1:
+        raise ValueError(f"{node.function} takes a single column")
+    finite = np.isfinite(x)
+    transform = TRANSFORMS.get(node.function)
+    if node not in state and not learns_nothing(node.function, dict(node.options)):
+        seen = x[finite if learn_from is None else finite & learn_from]
+        if not len(seen):
+            raise ValueError("no row is usable")
+        if transform is None:
+            state[node] = SUMMARIES[node.function](seen, *args, **options)
+        else:
+            value = transform(state.setdefault(node, {}), seen, *args, **options)
+            if len(seen) == len(x):
+                return value
+    if transform is None:
+        return state[node]
+    value = transform(state.get(node, {}), np.where(finite, x, 0.0), *args, **options)
+    return np.where(finite, value.T, x).T

@@ -19,6 +19,7 @@ from .syntax import CLOSING, OPENING, Word, read_variable, words_of
 Sum: TypeAlias = dict[frozenset[int], None]
 """Terms in order, each a set of variable numbers. The empty term stands for 0 or 1."""
 
+_MALFORMED = "the formula lacks an operator or an operand after ~"
 _OPERATORS = {
     **{symbol: symbol for symbol in "+-*/:^()"},
     **{"**": "^", "%in%": "in"},
@@ -108,14 +109,18 @@ class _RightSide:
         from formulaic.parser import DefaultOperatorResolver
         from formulaic.parser.algos import tokens_to_ast
         from formulaic.parser.types import Token
+        from formulaic.parser.utils import merge_operator_tokens
 
         if not parts:
             raise ValueError("the formula has nothing after ~")
         tokens = [Token(text, kind=kind) for text, kind in map(self._token, parts)]
         try:
-            return self._sum(tokens_to_ast(tokens, DefaultOperatorResolver()), True, 0)
+            tree = tokens_to_ast(
+                merge_operator_tokens(tokens, {"+", "-"}), DefaultOperatorResolver()
+            )
         except FormulaicError:
-            raise ValueError("the formula lacks an operator or an operand after ~") from None
+            raise ValueError(_MALFORMED) from None
+        return self._sum(tree, True, 0)
 
     def _token(self, part: list[Word]) -> tuple[str, str]:
         kind, text = part[0]
@@ -161,7 +166,7 @@ class _RightSide:
             terms = self._sum(node.args[0], is_added ^ is_minus, depth + 1)
             return {} if is_minus else terms
         if node is None:
-            raise ValueError("the formula has empty brackets")
+            raise ValueError(_MALFORMED)
         operand = self.operands[int(node.token)]
         if not isinstance(operand, str):
             return dict(operand)

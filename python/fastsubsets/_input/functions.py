@@ -63,12 +63,6 @@ def _factor(value: Any, levels: tuple[Any, ...] | None = None) -> Categorical:
     return as_factor(value) if levels is None else as_factor(value).reordered(levels)
 
 
-def _relevel(value: Any, ref: Any) -> Categorical:
-    """The baseline may be absent, as from the rows of a prediction."""
-    factor = as_factor(value)
-    return factor.reordered((ref, *factor.levels))
-
-
 def _log(x: Any, base: Any = None) -> Any:
     return np.log(numbers(x)) if base is None else np.log(numbers(x)) / np.log(numbers(base))
 
@@ -95,7 +89,7 @@ ROW_WISE: dict[str, Callable[..., Any]] = {
     "I": lambda x: x,
     "c": lambda *values: values,
     "%in%": _is_in,
-    "relevel": _relevel,
+    "relevel": lambda x, ref: as_factor(x),  # `with_baselines` does the rest.
     "log": _log,
     "round": _round,
 }

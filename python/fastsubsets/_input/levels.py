@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._limits import MAX_LEVELS, check_limit
-from .columns import Categorical, Level, is_numeral
+from .columns import Categorical, Level, is_numeral, label
+from .expression import Call, Text, Variable
 from .layout import Layout
+from .messages import unknown
 from .recipe import Recipe
 from .sample import Sample
 
@@ -16,18 +18,30 @@ _FEW_LEVELS = 4
 _FEW_CODES = 20
 
 
-def layout_of(recipe: Recipe, sample: Sample, *, check_text: bool) -> Layout:
-    """With the levels that the usable rows have."""
+def layout_of(recipe: Recipe, sample: Sample, *, is_whole: bool) -> Layout:
+    """With the levels that the usable rows have. Only the whole of the data is judged."""
     levels, widths = {}, {}
     for v, value in enumerate(sample.values):
         if isinstance(value, Categorical):
             levels[v] = sample.usable(value).used_levels()
-            check_levels(
-                recipe.labels[v], levels[v], sample.n if check_text and value.is_text else 0
-            )
+            check_levels(recipe.labels[v], levels[v], sample.n * (is_whole and value.is_text))
+            levels[v] = baseline_first(recipe.variables[v], levels[v], is_whole=is_whole)
         elif value.ndim == 2:
             widths[v] = value.shape[1]
     return Layout(recipe, levels, widths)
+
+
+def baseline_first(
+    variable: Variable, levels: tuple[Level, ...], *, is_whole: bool
+) -> tuple[Level, ...]:
+    """The order that `relevel` asks for. A part of the data may lack the baseline."""
+    match variable:
+        case Call("relevel", (_, ref)) | Call("relevel", _, ((_, ref),)):
+            name = label(ref.value if isinstance(ref, Text) else ref)
+            if is_whole and name not in map(label, levels):
+                raise unknown("level", name, map(label, levels))
+            return tuple(sorted(levels, key=lambda level: label(level) != name))
+    return levels
 
 
 def check_levels(name: str, levels: Sequence[Level], rows_of_text: int) -> None:

@@ -65,8 +65,9 @@ class Recipe:
             if not 0 <= term < len(self.terms if self.has_formula else self.variables):
                 raise ValueError(f"there is no {'term' if self.has_formula else 'column'} {term}")
             return int(term) if self.has_formula else self._exact[self.labels[term]]
-        if str(term) in self._exact:
-            return self._exact[str(term)]
+        for name in (str(term), f"`{term}`"):
+            if name in self._exact:
+                return self._exact[name]
         matches = self._loose.get(_canonical(str(term)), ())
         if len(matches) != 1:
             raise unknown("term", str(term), self.term_names)
@@ -116,7 +117,7 @@ def _divisors(monomials: Sequence[Counter[Any]]) -> list[list[int]] | None:
     """For each product of powers, the others that properly divide it."""
     if all(monomial.total() == 1 for monomial in monomials):
         return None
-    holders = defaultdict(list)
+    holders: dict[frozenset[Any], list[int]] = defaultdict(list)
     for t, monomial in enumerate(monomials):
         holders[frozenset(monomial.items())].append(t)
 

@@ -27,9 +27,7 @@ def subset(design: Design, rows: ArrayLike, *, threads: int | None = None) -> De
     chosen = _numbers(whole, rows)
     if whole.sources is not None:
         table = _table(design, whole, chosen)
-        part = assemble(
-            design.layout.recipe, table, keep_rows=True, threads=threads, check_text=False
-        )
+        part = assemble(design.layout.recipe, table, True, threads, is_whole=False)
         if part.factor.n < len(chosen):
             raise ValueError("an expression of the formula is undefined in a resample of the rows")
         kept = replace(part.require_rows("resampling"), kept=whole.positions[chosen])
@@ -68,15 +66,15 @@ def _numbers(whole: Rows, rows: ArrayLike) -> Ints:
     if not np.size(rows):
         raise ValueError("a resample or fold has no rows")
     try:
-        return np.arange(len(whole.y))[np.asarray(rows)]
+        return np.ravel(np.arange(len(whole.y))[np.asarray(rows)])
     except IndexError as error:
         raise ValueError(f"the rows of a resample or fold do not fit the data: {error}") from None
 
 
 def _table(design: Design, whole: Rows, rows: Ints) -> Table:
     columns = {
-        name: (whole.X[:, source] if isinstance(source, int) else source)[rows]
-        for name, source in (whole.sources or {}).items()
+        name: whole.X[rows, at[0]].astype(at[1]) if isinstance(at, tuple) else at[rows]
+        for name, at in (whole.sources or {}).items()
     }
     y = None if design.layout.recipe.response else whole.y[rows]
     weights = None if whole.weights is None else whole.weights[rows]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .columns import Categorical, Column, Floats, Ints, Mask, as_numbers, epsilon, is_missing
+from .columns import Categorical, Column, Floats, Ints, Mask, as_numbers, is_missing
 from .expression import State, columns_of, evaluate
 from .messages import listed, warn
 from .recipe import Recipe
@@ -17,7 +17,7 @@ from .table import Table
 
 # Rows are handled in blocks of about this many numbers, which keeps strided columns in cache,
 # but of enough rows that a call into numpy is worth its cost.
-_BLOCK_CELLS = 1 << 19
+_BLOCK_CELLS = 1 << 17
 _MIN_BLOCK_ROWS = 4096
 _WARN_ABOVE_SHARE = 0.1
 
@@ -56,7 +56,6 @@ class Sample:
     weights: Floats | None
     kept: Ints | None
     """The usable rows, unless all are."""
-    epsilons: Sequence[float]
     state: State
 
     @property
@@ -114,12 +113,6 @@ def take_sample(recipe: Recipe, table: Table, losses: Losses, *, trusting: bool)
         offset=offset,
         weights=weights,
         kept=None if screen.usable.all() else np.flatnonzero(screen.usable),
-        epsilons=[
-            epsilon(columns[x])
-            if isinstance(x, str)
-            else max(epsilon(columns[name]) for name in columns_of([x]))
-            for x in recipe.variables
-        ],
         state=state,
     )
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,13 +10,13 @@ from .. import _core
 from .assemble import check_shape, reduce_sample
 from .columns import Categorical, Level
 from .design import Design
-from .expression import State
 from .formula import formula_recipe
-from .frames import Frame, as_frame, is_dask
+from .frames import Frame, as_frame, is_dask, is_single_value
 from .layout import Layout
-from .levels import check_levels, layout_of
+from .levels import baseline_first, check_levels, layout_of
 from .messages import listed
 from .recipe import Recipe
+from .rounding import column_epsilons
 from .sample import Losses, Sample, take_sample
 from .table import Table, read_table
 
@@ -49,6 +49,8 @@ def _frames(data: Any) -> Iterator[Frame]:
         data = (partition.compute() for partition in data.to_delayed())
     is_pieces = isinstance(data, Iterable) and not isinstance(data, str | bytes)
     for piece in data if is_pieces else [data]:
+        if isinstance(piece, Mapping) and all(map(is_single_value, piece.values())):
+            raise ValueError("the data are records, one for each row; make a data frame of them")
         frame = as_frame(piece)
         if frame is None:
             raise ValueError(
@@ -101,7 +103,6 @@ class _Total:
         self.levels: dict[int, _Levels] = {}
         self.layout = Layout(recipe, {}, {})
         self.factor: _core.Factor | None = None
-        self.state: State = {}
 
     def add(self, table: Table) -> None:
         sample = take_sample(self.recipe, table, self.losses, trusting=False)
@@ -110,23 +111,27 @@ class _Total:
         n = sample.n + (self.factor.n if self.factor else 0)
         layout = self._grown(sample, table, n)
         check_shape(n, layout.p)
-        factor = reduce_sample(layout, sample, table, self.threads, trusting=False)
+        epsilons = column_epsilons(layout, sample, table, may_cancel=False)
+        factor = reduce_sample(layout, sample, table, epsilons, self.threads)
+        assert factor is not None
         self.factor = self._in(layout, self.factor).merge(factor) if self.factor else factor
-        self.layout, self.state = layout, sample.state
+        self.layout = layout
 
     def design(self, *, is_weighted: bool) -> Design:
         self.losses.report(self.factor.n if self.factor else 0)
         assert self.factor is not None
         assert self.recipe.response is not None
-        layout = Layout(self.recipe, self._checked_levels(self.factor.n), self.layout.widths)
+        levels = {
+            v: baseline_first(self.recipe.variables[v], levels, is_whole=True)
+            for v, levels in self._checked_levels(self.factor.n).items()
+        }
+        layout = Layout(self.recipe, levels, self.layout.widths)
         factor, response = self._in(layout, self.factor), self.recipe.response[0]
-        return Design(
-            response, factor, layout, None, self.losses.rows, is_weighted, True, self.state
-        )
+        return Design(response, factor, layout, None, self.losses.rows, is_weighted, True)
 
     def _grown(self, sample: Sample, table: Table, n: int) -> Layout:
         """The layout with the levels of this piece too."""
-        own = layout_of(self.recipe, sample, check_text=False)
+        own = layout_of(self.recipe, sample, is_whole=False)
         for v in own.levels.keys() ^ self.levels.keys() if self.factor else ():
             raise self._mixed(v, table)
         for v, used in own.levels.items():

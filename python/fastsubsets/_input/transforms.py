@@ -20,7 +20,7 @@ Learnt = dict[str, Any]
 def _formulaic(name: str, state: Learnt, x: Floats, **options: Any) -> Floats:
     from formulaic.transforms import TRANSFORMS
 
-    result = TRANSFORMS[name](x, _state=state, **options)  # type: ignore[operator]
+    result = TRANSFORMS[name](x, _state=state, **options)
     if isinstance(result, dict):
         result = np.column_stack(list(result.values()))
     return np.asarray(result)

@@ -1,0 +1,287 @@
+"""Formulas against R's stored answers, and the traps of evaluating them."""
+
+import itertools
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from fastsubsets._input import build_design
+
+R = json.loads((Path(__file__).parent / "r" / "formulas.json").read_text())
+
+
+@pytest.fixture
+def data():
+    return pd.DataFrame(R["data"])
+
+
+def every_term(design):
+    return range(len(design.term_names))
+
+
+def matrix(design):
+    return design.rows.X[:, design.coding(every_term(design))[0]]
+
+
+def predict(design, new):
+    columns, _, _ = design.coding(every_term(design))
+    coef = np.nan_to_num(design.factor.fit(columns)[0])
+    X, offset = design.encode(new, every_term(design))
+    constant = coef[0] if design.intercept else 0
+    return constant + X @ coef[design.intercept :] + (0 if offset is None else offset)
+
+
+@pytest.mark.parametrize("case", R["cases"], ids=lambda case: case["formula"])
+def test_matches_r(case, data):
+    design = pickle.loads(pickle.dumps(build_design(case["formula"], data)))
+    columns, names, _ = design.coding(every_term(design))
+    assert list(design.term_names) == case["terms"]
+    assert ["(Intercept)"] * design.intercept + names == case["names"]
+    coef = np.array(case["coef"], dtype=float)
+    np.testing.assert_allclose(design.factor.fit(columns)[0], coef, rtol=1e-7, atol=1e-9)
+    assert design.factor.rss(design.span(every_term(design)))[1] == pytest.approx(case["rss"])
+    np.testing.assert_allclose(predict(design, R["new"]), case["predicted"], rtol=1e-7)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("empty_cell", [None, ("a", "u"), ("c", "v")])
+def test_every_model_is_the_full_indicator_model_of_its_terms(data, intercept, empty_cell):
+    if empty_cell:
+        data = data[(data.g != empty_cell[0]) | (data.h != empty_cell[1])]
+    design = build_design("y ~ x + g + h + x:z + x:g + g:h + x:g:h", data, intercept=intercept)
+
+    def indicators(term):
+        parts = [pd.get_dummies(data[[name]], dtype=float).to_numpy().T for name in term.split(":")]
+        return [np.prod(columns, axis=0) for columns in itertools.product(*parts)]
+
+    for size in range(1, 8):
+        for terms in itertools.combinations(range(7), size):
+            columns = [c for term in terms for c in indicators(design.term_names[term])]
+            X = np.column_stack(columns + [np.ones(len(data))] * intercept)
+            coef, _, rank, _ = np.linalg.lstsq(X, data.y)
+            expected = pytest.approx((rank - intercept, np.sum((data.y - X @ coef) ** 2)))
+            assert design.factor.rss(design.span(terms)) == expected
+            assert design.factor.rss(design.coding(terms[::-1])[0]) == expected
+
+
+def test_spans_are_independent_and_leave_out_empty_cells(data):
+    design = build_design("y ~ g*h + x:g", data[(data.g != "c") | (data.h != "v")])
+    assert design.dependent_names() == []
+    assert "gc:hv" not in [design.column_names[j] for j in design.span([0, 1, 2])]
+    assert "gc:hv" in design.coding([0, 1, 2])[1]
+
+
+@pytest.mark.parametrize(
+    ("python", "r"),
+    [
+        ("I(x**2)", "I(x^2)"),
+        ("{x ** 2}", "I(x^2)"),
+        ("np.log(Q('HS.Grad'))", "log(`HS.Grad`)"),
+        ("C(k)", "as.factor(k)"),
+        ("(x + z + g)**2", "(x + z + g)^2"),
+        ("I((x > 5) & ~flag)", "I(x > 5 & !flag)"),
+        ("I(x > 5 and not flag or z < 4)", "I(x > 5 & !flag | z < 4)"),
+        ("np.where(g in ['a', 'b'], x, 0)", "ifelse(g != 'c', x, 0)"),
+        ("I((HS.Grad - HS.Grad.mean()) / (HS.Grad + 0).std())", "scale(HS.Grad)"),
+        ("I(x - mean(x, na.rm=TRUE))", "center(x)"),
+        ("x.abs()", "x"),
+        ("splines::ns(x, 2)", "ns(x, df=2)"),
+    ],
+)
+def test_python_spellings_equal_rs(data, python, r):
+    ours, theirs = (matrix(build_design(f"y ~ {text}", data)) for text in (python, r))
+    np.testing.assert_allclose(ours, theirs, atol=1e-12)
+
+
+@pytest.mark.parametrize("spline", ["cr(x, df=3)", "cc(x, df=3)"])
+def test_mgcv_splines_do_not_repeat_the_intercept(data, spline):
+    design = build_design(f"y ~ {spline}", data)
+    assert design.factor.rss(design.span([0]))[0] == design.factor.p == 3
+    np.testing.assert_allclose(design.encode(data[:2], [0])[0], design.rows.X[:2])
+
+
+def test_small_integers_do_not_overflow():
+    a = np.arange(100, 110, dtype=np.int8)
+    design = build_design("y ~ a:b + I(a^2) + I(a*b)", {"y": a, "a": a, "b": a})
+    assert (a.astype(float) ** 2 == matrix(design).T).all()
+
+
+def test_odd_names_stay_names(data):
+    names = ["Intercept", "1", 7, "two words", "a:b", "x`); 1/0 #", "class", "(Intercept)", "log"]
+    odd = {name: data.x**k for k, name in enumerate(names, 1)} | {"y": data.y}
+    design = build_design("y ~ .", odd)
+    assert design.intercept
+    assert design.term_names[:5] == ("Intercept", "1", "7", "two words", "`a:b`")
+    assert len(set(design.term_names) - {"(Intercept)"}) == len(names)
+    assert [design.term_index(name) for name in names] == list(range(len(names)))
+    np.testing.assert_array_equal(matrix(design).T, [odd[name] for name in names])
+    design = build_design("y ~ `1` + log(`two words`) + log(log) + I(class)", odd)
+    assert design.term_names == ("1", "log(`two words`)", "log(log)", "I(class)")
+
+
+def test_dot_leaves_out_the_weights_and_what_is_removed_is_not_read(data):
+    data["when"] = pd.Timestamp("2020-01-01")
+    data["z"] = np.nan
+    design = build_design("y ~ . - when - z - g - h - flag", data, weights="k")
+    assert (design.term_names, design.n_dropped) == (("x", "HS.Grad"), 0)
+
+
+@pytest.mark.parametrize(
+    "term", ["scale(x)", "I((x - mean(x)) / sd(x))", "I((x - x.mean()) / x.std())"]
+)
+def test_transforms_learn_from_the_usable_rows_once(data, term):
+    data.loc[0, "x"] = data.loc[1, "y"] = np.nan
+    weights = np.r_[1, 1, 0, np.ones(57)]
+    design = build_design(f"y ~ {term}", data, weights=weights)
+    x = data.x[3:]
+    assert (design.factor.n, design.n_dropped) == (57, 2)
+    np.testing.assert_allclose(design.rows.X[:, 0], (x - x.mean()) / x.std())
+    encoded = design.encode({"x": [9.0, None]}, [0])[0][:, 0]
+    np.testing.assert_allclose(encoded, [(9 - x.mean()) / x.std(), np.nan])
+
+
+def test_a_missing_value_that_the_formula_fills_in_is_kept(data):
+    data.loc[:20, "x"] = np.nan
+    assert build_design("y ~ ifelse(is.na(x), 0, x) + is.na(x)", data).n_dropped == 0
+
+
+def test_undefined_values_are_dropped_with_a_warning(data):
+    data.loc[4, "x"] = -1
+    with pytest.warns(UserWarning, match=r"log\(x\).*NaN"):
+        assert build_design("y ~ scale(log(x))", data).n_dropped == 1
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "c + k",
+        "scale(c) + scale(k)",
+        "c + I(k - 273.15)",
+        "poly(k, 2) + c",
+        "c:z + k:z + z",
+        "bs(k) + c",
+    ],
+)
+def test_rounding_of_the_input_passes_through_a_formula(data, terms, dtype):
+    celsius = np.random.default_rng(0).normal(0, 1, 60)
+    data = data.assign(c=celsius.astype(dtype), k=(celsius + 273.15).astype(dtype))
+    assert len(build_design(f"y ~ x + {terms}", data).dependent_names()) == 1
+
+
+@pytest.mark.parametrize(
+    ("hierarchy", "expected"),
+    [
+        (False, {}),
+        ("interactions", {"x:g": "x g", "I(x^2):g": "I(x^2) g"}),
+        (
+            True,
+            {
+                "I(x^2)": "x",
+                "I(x**3)": "x I(x^2)",
+                "I(log(z)^2)": "log(z)",
+                "x:g": "x g",
+                "I(x^2):g": "x I(x^2) g x:g",
+            },
+        ),
+    ],
+)
+def test_a_term_needs_those_that_divide_it(data, hierarchy, expected):
+    formula = "y ~ x + I(x^2) + I(x**3) + log(z) + I(log(z)^2) + I(z^0.5) + g + x:g + g:I(x^2)"
+    design = build_design(formula, data)
+    names = design.term_names
+    needs = zip(names, design.needs(hierarchy), strict=True)
+    assert {name: " ".join(names[t] for t in ts) for name, ts in needs if ts} == expected
+
+
+def test_terms_are_found_in_any_spelling_and_conflicts_are_named(data):
+    design = build_design("y ~ x*g + I(x + z^2)", data)
+    assert [design.term_index(term) for term in ("g : x", "I(x+z**2)", "`g`", 0)] == [3, 2, 1, 0]
+    assert design.terms(include="g:x").forced == [0, 1, 3]
+    assert design.terms(exclude=["x"]).free == [1, 2]
+    for options, message in [
+        ({"include": "x", "exclude": ["x"]}, "'x' is both included and excluded"),
+        ({"include": "x:g", "exclude": "g"}, "'x:g' is included, but needs 'g'"),
+        ({"exclude": "x:gg"}, "exclude: there is no term 'x:gg'; did you mean 'x:g'"),
+        ({"hierarchy": "yes"}, "hierarchy must be"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            design.terms(**options)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("y ~ . - flg", "no column 'flg'; did you mean 'flag'"),
+        ("y ~ log(hs.grad)", "did you mean 'HS.Grad'"),
+        ("y ~ I(x * data)", "no column 'data'"),
+        ("y ~ sqr(x)", "no function 'sqr'; did you mean 'sqrt'"),
+        ("y ~ np.cumsum(x)", "no function 'np.cumsum'"),
+        ("y ~ open('file')", "no function 'open'"),
+        ("y ~ I(x.__class__)", "no column"),
+        ("y ~ I(x[0])", r"cannot read I\(x\[0\]\)"),
+        ("y ~ np.exp(x, z)", "takes 1 argument"),
+        ("y ~ mean(x)", "a value for each row"),
+        ("y ~ I(3)", "uses no column"),
+        ("y ~ log(g)", r"log\(g\).*must be numeric"),
+        ("y ~ log(k - 4)", r"'log\(k - 4\)' has an infinite value in row \d"),
+        ("y ~ scale(log(k - 4))", "infinite value"),
+        ("y ~ poly(k, 3)", "distinct values"),
+        ("y ~ x:offset(z)", "interaction"),
+        ("y ~ relevel(g, ref='B')", "no level 'B'; did you mean 'b'"),
+        ("y ~ I(max(x, 0))", "a function takes 1 positional argument"),
+        ("y ~ x + y", "also a term"),
+        ("g ~ x", "the response 'g' must be numeric"),
+        ("poly(y, 2) ~ x", "single column"),
+        ("y + z ~ x", "one response"),
+        ("~ x", "response ~ terms"),
+        ("", "response ~ terms"),
+        ("y ~ x ~ z", "response ~ terms"),
+        ("y ~", "nothing after"),
+        ("y ~ x +", "lacks an operator"),
+        ("y ~ x z", "lacks an operator"),
+        ("y ~ ()", "lacks an operator"),
+        ("y ~ (x", "unmatched"),
+        ("y ~ `x", "unmatched"),
+        ("y ~ x | g", "no term or operator"),
+        ("y ~ 2 + x", "backticks"),
+        ("y ~ x^0.5", "whole number"),
+    ],
+)
+def test_bad_formulas_name_the_cause(data, formula, message):
+    with pytest.raises(ValueError, match=message):
+        build_design(formula, data)
+
+
+WIDE = {f"v{j}": np.arange(6.0) for j in range(3000)}
+
+
+@pytest.mark.parametrize(
+    ("terms", "message"),
+    [
+        (".^2", "too many terms"),
+        ("(" + "+".join([*WIDE][1:41]) + ")^40", "too many terms"),
+        ("*".join([*WIDE][1:41]), "too many terms"),
+        (":".join(f"factor(v{j})" for j in range(1, 41)), "too many columns"),
+        (":".join(f"I(v{j} > -1)" for j in range(1, 41)), "too many columns"),
+        ("poly(v1, 1e9, raw=TRUE)", "too many columns in a basis"),
+        ("(" * 5000 + "v1" + ")" * 5000, "too many nested"),
+        ("v1^" * 5000 + "2", "whole number"),
+        ("I(" + "-" * 5000 + "v1)", "nested"),
+        ("I(" + "v1+" * 500 + "v1)", "nested"),
+    ],
+    ids=range(10),
+)
+def test_formulas_past_a_limit_are_refused(terms, message):
+    with pytest.raises(ValueError, match=message):
+        build_design(f"v0 ~ {terms}", WIDE)
+
+
+def test_formulas_within_the_limits_work():
+    assert len(build_design("v0 ~ " + " + ".join([*WIDE][1:]), WIDE).term_names) == 2999
+    assert build_design("v0 ~ (v1 + v2)^999999999", WIDE).term_names == ("v1", "v2", "v1:v2")
+    deep = build_design("v0 ~ " + "abs(" * 149 + "v1" + ")" * 149, WIDE)
+    assert (pickle.loads(pickle.dumps(deep)).rows.X[:, 0] == WIDE["v1"]).all()

@@ -1,0 +1,65 @@
+"""Designs of some of the rows, against designs built from those rows of the data."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from fastsubsets._input import build_design, split, subset
+
+RNG = np.random.default_rng(1)
+DATA = pd.DataFrame(RNG.random((50, 4)), columns=["y", "x", "z", "w"]).assign(
+    g=RNG.choice(["a", "b", "c"], 50), small=RNG.random(50).astype(np.float32)
+)
+DATA.loc[3, "x"] = np.nan
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "y ~ x + z + small",
+        "log(y) ~ x*z + offset(small)",
+        "y ~ x*g + small",
+        "scale(y) ~ x + ns(x, 3) + poly(z, 2):g + I(small - mean(small)) + offset(scale(z))",
+    ],
+)
+def test_a_resample_equals_the_design_of_its_rows(formula):
+    design = build_design(formula, DATA, weights="w")
+    train, test = RNG.integers(0, 40, 60), np.arange(49) >= 40
+    part, held = split(design, train, test)
+    usable = DATA.drop(3)
+    expected = build_design(formula, usable.iloc[train], weights="w")
+    assert (part.term_names, part.column_names) == (design.term_names, expected.column_names)
+    np.testing.assert_allclose(part.rows.X, expected.rows.X)
+    np.testing.assert_array_equal(part.rows.positions, usable.index[train])
+    terms = range(len(design.term_names))
+    assert part.factor.rss(part.span(terms)) == pytest.approx(
+        expected.factor.rss(expected.span(terms))
+    )
+
+    X, offset = expected.encode(usable[test], terms)
+    np.testing.assert_allclose(held.X[:, part.coding(terms)[0]], X)
+    np.testing.assert_array_equal(held.weights, usable.w[test])
+    y, seen = usable.y[test], usable.y.iloc[train]
+    y = {"y": y, "l": np.log(y), "s": (y - seen.mean()) / seen.std()}[formula[0]]
+    np.testing.assert_allclose(held.y, y - (0 if offset is None else offset))
+
+
+@pytest.mark.parametrize("absent", ["a", "c"])
+def test_a_level_that_training_lacks_is_predicted_by_the_mean(absent):
+    design = build_design(DATA[["g"]], DATA.y)
+    is_held = (DATA.g == absent).to_numpy()
+    part, held = split(design, ~is_held, is_held)
+    columns = part.span([0])
+    coef, _ = part.factor.fit(columns)
+    np.testing.assert_allclose(coef[0] + held.X[:, columns] @ coef[1:], DATA.y[~is_held].mean())
+
+
+def test_a_resample_keeps_the_rounding_of_float32_columns():
+    frame = pd.DataFrame({"a": DATA.small, "b": DATA.small + np.float32(9), "z": DATA.z})
+    for given in (frame, frame.assign(g=DATA.g), frame.to_numpy(np.float32)):
+        assert len(subset(build_design(given, DATA.y), range(30)).dependent_names()) == 1
+
+
+@pytest.mark.parametrize(("rows", "message"), [([], "no rows"), ([50], "do not fit")])
+def test_bad_rows(rows, message):
+    with pytest.raises(ValueError, match=message):
+        subset(build_design("y ~ z", DATA), rows)
