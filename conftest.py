@@ -3,9 +3,8 @@
 import os
 import sys
 
-import pytest
-
 import fastsubsets
+import pytest
 
 os.environ.setdefault("MPLBACKEND", "agg")
 

@@ -115,9 +115,9 @@ class Model(ModelStatistics, Result):
         0  72.41  70.65  74.16
         1  70.13  68.40  71.86
         """
-        X, offset = self._problem.design.encode(new, self._terms)
+        centred, offset = self._problem.design.encode(new, self._terms)
         fit = self._coefficients
-        centred = X - fit.means
+        centred -= fit.means
         predicted = centred @ fit.slopes + fit.mean_response + (0 if offset is None else offset)
         if interval is None:
             return predicted

@@ -173,7 +173,11 @@ class ModelStatistics:
     @cached_property
     def press(self) -> float:
         """The sum of squared leave-one-out errors; infinite if a leverage is 1."""
-        return self._problem.press(self._terms)
+        self._problem.design.require_rows("PRESS")
+        # The searches' own routine copies every column, but it can tell a leverage of 1.
+        if self.leverage.max() > 0.5:
+            return self._problem.press(self._terms)
+        return float(np.sum(self._weights * (self.residuals / (1 - self.leverage)) ** 2))
 
     @property
     def pred_r2(self) -> float:

@@ -44,7 +44,7 @@ def leverage(model: Model, ax: Axes | None) -> Axes:
         if reach[-1] < np.abs(ax.get_ylim()).max():
             ax.plot(h, reach, style, color=ACCENT, label=f"Cook's distance {distance:g}")
             ax.plot(h, -reach, style, color=ACCENT)
-            ax.legend(loc="lower left", frameon=False)
+            ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
     return ax
 
 

@@ -38,7 +38,7 @@ def size_plot(
     ax.set(xlabel="Number of terms", ylabel=LABELS[measure])
     if measure == "cp":
         frame_cp(ax, x, values)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     ax.legend(frameon=False)
     return ax
 

@@ -61,8 +61,10 @@ def p_values(values: Iterable[float], digits: int, missing: str = "NaN") -> list
         places = [i for i, p in enumerate(numbers) if low <= p < high]
         for i, cell in zip(places, column((numbers[i] for i in places), digits), strict=True):
             cells[i] = cell
-    widest = max(map(len, cells), default=0)
-    bound = "< 2.2e-16" if digits > 3 else "< 2e-16" if widest > 6 else "<2e-16"
+    # The bound is shortened to suit the width of the other numbers.
+    others = [len(cell) for p, cell in zip(numbers, cells, strict=True) if p >= SMALLEST_P]
+    widest = max(others, default=2 * digits)
+    bound = "<2e-16" if widest < 7 else "< 2e-16" if widest < 8 or digits < 4 else "< 2.2e-16"
     return [bound if p < SMALLEST_P else cell for p, cell in zip(numbers, cells, strict=True)]
 
 

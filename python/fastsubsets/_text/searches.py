@@ -73,7 +73,7 @@ def star_lines(subsets: Subsets, labels: Sequence[str]) -> list[str]:
         header, blank, star = (f" {cell}" for cell in align([name, '" "', '"*"'], "<"))
         if len(header) > room:
             blocks.append([margin])
-            room = WIDTH - len(margin[0])
+            room = WIDTH - 1 - len(margin[0])
         room -= len(header)
         cells = np.array([blank, star], dtype=object)[column.astype(np.intp)]
         blocks[-1].append([header, *cells.tolist()])

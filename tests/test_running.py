@@ -1,0 +1,102 @@
+"""Time limits, progress, interruption, forks and threads."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import fastsubsets as fs
+import numpy as np
+import pytest
+from fastsubsets import _run
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+
+
+def problem(p, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(2 * p + 10, p)).cumsum(axis=1)
+    return X, X @ rng.normal(size=p) / p + rng.normal(size=len(X))
+
+
+def terms(seed):
+    return [model.terms for model in fs.best_subsets(*problem(26, seed), threads=2).models]
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(_run, "QUIET_SECONDS", 0.05)
+    monkeypatch.setattr(_run, "SLICE_SECONDS", 0.05)
+
+
+@pytest.mark.parametrize("limit", [{"time_limit": 0}, {"tolerance": 0.05}])
+def test_the_gap_of_a_search_cut_short_is_proven(limit):
+    exact, rough = fs.best_subsets(*problem(36)), fs.best_subsets(*problem(36), **limit)
+    found, least = rough.to_frame()["rss"], exact.to_frame()["rss"]
+    assert (found * (1 - rough.gap) <= least * (1 + 1e-9)).all()
+    assert rough.gap <= limit.get("tolerance", 1)
+    assert rough.optimal == (rough.gap == 0)
+
+
+def test_best_warns_if_it_ends_unproven():
+    fit = fs.best_subsets(*problem(120), time_limit=0.01)
+    assert "unproven" in repr(fit)
+    with pytest.warns(UserWarning, match="unproven"):
+        fit.best("aicc")
+
+
+@pytest.mark.parametrize("progress", [None, True])
+def test_an_endless_search_warns_and_goes_on(progress, impatient, capsys):
+    with pytest.warns(UserWarning, match=r"years.*max_size.*select.*time_limit") as raised:
+        fit = fs.best_subsets(*problem(150), time_limit=0.5, progress=progress)
+    assert len(raised) == 1
+    assert [model.size for model in fit.models] == list(range(151))
+    assert ("nodes" in capsys.readouterr().err) == bool(progress)
+
+
+@posix
+def test_ctrl_c_stops_a_search():
+    X, y = problem(150)
+    timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        fs.best_subsets(X, y, time_limit=60)
+    timer.join()
+    assert terms(0) == terms(0)
+
+
+@posix
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_can_search():
+    here = terms(1)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(terms, (1,)).get(timeout=60) == here
+
+
+def test_searches_from_several_threads():
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(terms, range(8))) == list(map(terms, range(8)))
+
+
+def test_python_runs_during_a_search():
+    with ThreadPoolExecutor(1) as pool:
+        search, turns = pool.submit(fs.best_subsets, *problem(150), time_limit=0.5), 0
+        while not search.done():
+            time.sleep(0.001)
+            turns += 1
+    assert turns > 30
+
+
+def test_an_array_search_loads_numpy_alone():
+    code = """
+import sys, numpy as np, fastsubsets as fs
+X, y = np.random.rand(30, 5), np.random.rand(30)
+fs.best_subsets(X, y).best().predict(X), fs.select(X, y).model.coef, fs.step(X, y).model.aic
+heavy = {"pandas", "scipy", "formulaic", "narwhals", "tqdm", "matplotlib"}
+assert not heavy & sys.modules.keys(), heavy & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
