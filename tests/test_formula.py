@@ -88,6 +88,9 @@ def test_spans_are_independent_and_leave_out_empty_cells(data):
         ("I((HS.Grad - HS.Grad.mean()) / (HS.Grad + 0).std())", "scale(HS.Grad)"),
         ("I(x - mean(x, na.rm=TRUE))", "center(x)"),
         ("x.abs()", "x"),
+        ("C(g, Treatment('b'))", "relevel(g, 'b')"),
+        ("C(k, contr.treatment(base=6))", "relevel(factor(k), ref='6')"),
+        ("bs(x, lower_bound=0, upper_bound=9)", "bs(x, Boundary.knots=c(0, 9))"),
         ("splines::ns(x, 2)", "ns(x, df=2)"),
     ],
 )
@@ -225,6 +228,9 @@ def test_terms_are_found_in_any_spelling_and_conflicts_are_named(data):
         ("y ~ I(x[0])", r"cannot read I\(x\[0\]\)"),
         ("y ~ np.exp(x, z)", "takes 1 argument"),
         ("y ~ mean(x)", "a value for each row"),
+        ("y ~ I(x, **z)", "cannot read"),
+        ("y ~ scale(x, center=z)", "one number"),
+        ("y ~ factor(poly(x, 2))", "single column"),
         ("y ~ I(3)", "uses no column"),
         ("y ~ log(g)", r"log\(g\).*must be numeric"),
         ("y ~ log(k - 4)", r"'log\(k - 4\)' has an infinite value in row \d"),
@@ -285,3 +291,9 @@ def test_formulas_within_the_limits_work():
     assert build_design("v0 ~ (v1 + v2)^999999999", WIDE).term_names == ("v1", "v2", "v1:v2")
     deep = build_design("v0 ~ " + "abs(" * 149 + "v1" + ")" * 149, WIDE)
     assert (pickle.loads(pickle.dumps(deep)).rows.X[:, 0] == WIDE["v1"]).all()
+
+
+def test_text_that_is_missing_throughout_can_be_compared(data):
+    design = build_design("y ~ I(g == 'a') + I(g %in% c('a', 'b'))", data)
+    assert np.isnan(design.encode({"g": [None]}, [0])[0]).all()
+    assert design.encode({"g": [None]}, [1])[0].tolist() == [[0.0]]

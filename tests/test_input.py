@@ -115,6 +115,7 @@ def test_frames_with_missing_values(library, has_formula, keep_rows, repeats):
         (["1", "2", "10", "2"] * 10, ("g10", "g2")),
         ([decimal.Decimal(k) for k in range(N)], ("g",)),
         (pl.Series([decimal.Decimal(k) for k in range(N)]), ("g",)),
+        (pl.Series(range(N), dtype=pl.Int128), ("g",)),
         (pd.arrays.SparseArray(X[:, 0]), ("g",)),
     ],
 )
@@ -125,6 +126,13 @@ def test_levels_and_their_order(column, names):
 def test_a_factor_of_one_level_is_a_constant_column():
     design = build_design(FRAME.assign(g="only", d=FRAME.a + FRAME.b, zero=0.0), Y)
     assert design.dependent_names() == ["gonly", "d", "zero"]
+
+
+def test_true_is_one_in_an_array_and_a_level_in_a_frame():
+    assert build_design(X > 50, Y, intercept=False).column_names == ("x0", "x1", "x2")
+    design = build_design({"never": [False] * N, "always": [True] * N}, Y)
+    assert design.dependent_names() == ["neverTRUE", "alwaysTRUE"]
+    assert design.encode({"never": True}, [0])[0].tolist() == [[1.0]]
 
 
 def test_columns_past_the_rows_are_not_called_dependent():

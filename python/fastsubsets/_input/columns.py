@@ -74,6 +74,8 @@ def label(level: Level) -> str:
 
 
 def logical(truth: Any, missing: Any = False) -> Categorical:
+    if np.ndim(truth) > 1:
+        raise ValueError("a test takes a single column")
     return Categorical(np.where(missing, np.int8(-1), np.asarray(truth, np.int8)), (False, True))
 
 
@@ -81,6 +83,8 @@ def as_factor(column: Column) -> Categorical:
     """R's `factor`: a level for each distinct value, in order."""
     if isinstance(column, Categorical):
         return replace(column, is_text=False)
+    if column.ndim != 1:
+        raise ValueError("a factor is made of a single column")
     levels = np.unique(column[column == column])
     codes = np.where(column == column, np.searchsorted(levels, column), -1).astype(np.int32)
     return Categorical(codes, tuple(levels.tolist()))
@@ -154,7 +158,10 @@ def from_array(values: NDArray[Any], name: str) -> Column:
         code_of = {None: -1} | {level: code for code, level in enumerate(levels)}
         codes = np.fromiter(map(code_of.__getitem__, items), np.int32, len(items))
         return Categorical(codes, tuple(levels), is_text=True)
-    numbers = np.array(items, dtype=np.float32 if np.float32 in types else np.float64)
+    try:
+        numbers = np.array(items, dtype=np.float64)
+    except OverflowError:
+        raise ValueError(f"column {name!r} holds a number too large for a float") from None
     if types & {bool, np.bool_} and all(isinstance(i, bool | np.bool_) or i != i for i in items):
         return logical(numbers == 1, np.isnan(numbers))
-    return numbers
+    return numbers.astype(np.float32) if types - blanks == {np.float32} else numbers

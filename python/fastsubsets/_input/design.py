@@ -123,7 +123,8 @@ class Design:
         for term in included:
             if term in barred:
                 raise ValueError(f"{names[term]!r} is both included and excluded")
-            for other in barred.intersection(needs[term] if needs else ()):
+            if needs and (lacking := barred.intersection(needs[term])):
+                other = min(lacking)
                 raise ValueError(
                     f"{names[term]!r} is included, but needs {names[other]!r}, which is excluded; "
                     "hierarchy=False lifts that rule"
@@ -173,5 +174,6 @@ class Design:
         """The layout's spans, less the columns of empty cells."""
         zero = np.flatnonzero((self.factor.lengths == 0) & (self.factor.means == 0))
         keys, levels = self.layout.keys(range(self.factor.p)), self.layout.levels
-        empty = {j for j in zero.tolist() if j < len(keys) and any(v in levels for v, _ in keys[j])}
+        products = (j for j in zero.tolist() if j < len(keys) and len(keys[j]) > 1)
+        empty = {j for j in products if any(v in levels for v, _ in keys[j])}
         return [[j for j in span if j not in empty] for span in self.layout.spans]

@@ -50,8 +50,8 @@ def formula_recipe(
     offsets = tuple(labelled[v] for v in sorted(is_offset) if (v,) in terms)
     terms = [term for term in terms if term[0] not in is_offset or len(term) > 1]
     number = {v: new for new, v in enumerate(sorted({v for term in terms for v in term}))}
-    for v in is_offset.intersection(number):
-        raise ValueError(f"{labelled[v][0]} cannot be part of an interaction")
+    if misplaced := is_offset.intersection(number):
+        raise ValueError(f"{labelled[min(misplaced)][0]} cannot be part of an interaction")
     if response[1] in side.variables and (side.variables[response[1]][0],) in terms:
         raise ValueError(f"the response {response[0]} is also a term of the formula")
 
@@ -131,16 +131,15 @@ class _RightSide:
             raise ValueError(f"{text} is no term or operator of a formula; {hint}")
         if kind == "number":
             self.operands.append(text)
+        elif len(part) == 1 and text == ".":
+            self.operands.append({self._term(name, name): None for name in self.dot})
         else:
-            is_dot = len(part) == 1 and text == "."
-            read = (
-                zip(self.dot, self.dot, strict=True)
-                if is_dot
-                else [read_variable(part, self.names)]
-            )
-            numbers = (self.variables.setdefault(x, (len(self.variables), s))[0] for s, x in read)
-            self.operands.append(dict.fromkeys(frozenset([v]) for v in numbers))
+            self.operands.append({self._term(*read_variable(part, self.names)): None})
         return str(len(self.operands) - 1), "name"
+
+    def _term(self, label: str, variable: Variable) -> frozenset[int]:
+        number, _ = self.variables.setdefault(variable, (len(self.variables), label))
+        return frozenset([number])
 
     def _sum(self, node: Any, is_added: bool, depth: int) -> Sum:
         check_limit(depth, MAX_NESTING, "nested operators in the formula")

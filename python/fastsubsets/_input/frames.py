@@ -71,7 +71,7 @@ def is_dask(data: Any) -> bool:
 
 
 def as_matrix(X: Any) -> NDArray[Any]:
-    """A 2-d array from an array or nested lists; a vector is one column."""
+    """A 2-d array from an array or nested lists; a vector is one column, and True is 1."""
     if not isinstance(X, np.ndarray) and hasattr(X, "toarray"):
         raise ValueError("sparse matrices are not supported; pass X.toarray()")
     try:
@@ -80,6 +80,7 @@ def as_matrix(X: Any) -> NDArray[Any]:
         raise ValueError("the rows of X have unequal lengths") from None
     if X.ndim not in (1, 2):
         raise ValueError(f"X must be a data frame or a 2-d array, but has shape {X.shape}")
+    X = X.view(np.uint8) if X.dtype.kind == "b" else X
     matrix: NDArray[Any] = X if X.ndim == 2 else X[:, None]
     return matrix
 

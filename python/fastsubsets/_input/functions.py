@@ -29,10 +29,17 @@ def _arithmetic(function: Callable[..., Any], *args: Any) -> Any:
     return logical(result, reduce(operator.or_, map(np.isnan, operands)))
 
 
+def _is_blank(value: Any) -> bool:
+    """Text that is missing in every row, as in one piece of the data, arrives as NaN."""
+    return isinstance(value, np.ndarray) and value.ndim == 1 and bool(np.isnan(value).all())
+
+
 def _compare(test: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
     def is_factor(value: Any) -> bool:
         return isinstance(value, Categorical) and not value.is_logical
 
+    if _is_blank(left) or _is_blank(right):
+        return logical(False, is_missing(left if _is_blank(left) else right))
     if is_factor(right) and not is_factor(left) and test in (operator.eq, operator.ne):
         left, right = right, left
     if not is_factor(left) or test not in (operator.eq, operator.ne):
@@ -45,6 +52,7 @@ def _compare(test: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
 
 def _is_in(value: Any, choices: Any) -> Categorical:
     choices = choices if isinstance(choices, tuple) else (choices,)
+    value = as_factor(value) if _is_blank(value) else value
     if isinstance(value, Categorical):
         return logical(value.spread((k in choices for k in value.levels), False, bool))
     return logical(np.isin(value, numbers(choices)))

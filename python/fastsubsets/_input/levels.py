@@ -23,7 +23,8 @@ def layout_of(recipe: Recipe, sample: Sample, *, is_whole: bool) -> Layout:
     levels, widths = {}, {}
     for v, value in enumerate(sample.values):
         if isinstance(value, Categorical):
-            levels[v] = sample.usable(value).used_levels()
+            # As in R, a logical column has both its levels even if it uses one.
+            levels[v] = value.levels if value.is_logical else sample.usable(value).used_levels()
             check_levels(recipe.labels[v], levels[v], sample.n * (is_whole and value.is_text))
             levels[v] = baseline_first(recipe.variables[v], levels[v], is_whole=is_whole)
         elif value.ndim == 2:

@@ -98,7 +98,8 @@ def _read_series(series: Any, name: str) -> Column:
 
     dtype = series.dtype
     if dtype.is_float() or dtype.is_integer():
-        return from_array(series.to_numpy(), name)
+        is_huge = dtype in (nw.Int128, nw.UInt128)
+        return from_array((series.cast(nw.Float64) if is_huge else series).to_numpy(), name)
     if dtype == nw.Boolean:
         numbers = series.cast(nw.Float32).to_numpy()
         return logical(numbers == 1, np.isnan(numbers))

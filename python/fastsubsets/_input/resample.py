@@ -86,5 +86,6 @@ def _shares(part: Design, v: int) -> Floats:
     rows, layout = part.require_rows("resampling"), part.layout
     table = _table(part, rows, np.arange(len(rows.y)))
     factor = as_factor(evaluate(*layout.recipe.labelled[v], table.columns, part.state))
-    totals = np.bincount(factor.reordered(layout.levels[v]).codes, rows.weights)
+    levels = layout.levels[v]
+    totals = np.bincount(factor.reordered(levels).codes, rows.weights, len(levels))
     return np.asarray(totals / totals.sum())

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .columns import Categorical, Column, Floats, Ints, Mask, as_numbers, is_missing
-from .expression import State, columns_of, evaluate
+from .expression import State, Variable, columns_of, evaluate
 from .messages import listed, warn
 from .recipe import Recipe
 from .table import Table
@@ -99,10 +99,8 @@ def take_sample(recipe: Recipe, table: Table, losses: Losses, *, trusting: bool)
     elif stateful:
         losses.report(0)
     for v, (label, variable) in enumerate(labelled if losses.rows else ()):
-        if label in losses.by_column and not isinstance(variable, str):
-            had_none = np.any([is_missing(columns[name]) for name in columns_of([variable])], 0)
-            if not isinstance(values[v], Categorical) and (is_missing(values[v]) & ~had_none).any():
-                losses.undefined[label] = None
+        if label in losses.by_column and _is_undefined(variable, values[v], columns):
+            losses.undefined[label] = None
 
     y = values[len(labelled) - 1] if table.y is None else table.y
     y = single_column(y, f"the response {table.response!r}")
@@ -115,6 +113,14 @@ def take_sample(recipe: Recipe, table: Table, losses: Losses, *, trusting: bool)
         kept=None if screen.usable.all() else np.flatnonzero(screen.usable),
         state=state,
     )
+
+
+def _is_undefined(variable: Variable, value: Column, columns: Mapping[str, Column]) -> bool:
+    """Whether an expression gives NaN in a row where none of its columns is missing."""
+    if isinstance(variable, str) or isinstance(value, Categorical):
+        return False
+    is_incomplete = np.any([is_missing(columns[name]) for name in columns_of([variable])], axis=0)
+    return bool((is_missing(value) & ~is_incomplete).any())
 
 
 def single_column(column: Column, what: str) -> Floats:
@@ -132,7 +138,9 @@ def total_offset(recipe: Recipe, values: Mapping[int, Column]) -> Floats | None:
 
 def _check_weights(table: Table) -> Floats:
     weights = as_numbers(table.weights, "weights")
-    for row in np.flatnonzero((weights < 0) | np.isinf(weights))[:1]:
+    is_bad = (weights < 0) | np.isinf(weights)
+    if is_bad.any():
+        row = int(is_bad.argmax())
         raise ValueError(
             f"weights must be finite and not negative, but {table.row_name(row)} has {weights[row]}"
         )

@@ -61,9 +61,10 @@ def _frames(data: Any) -> Iterator[Frame]:
 
 
 def _row_wise(recipe: Recipe) -> Recipe:
-    for v in recipe.stateful:
+    if recipe.stateful:
+        label, _ = recipe.labelled[recipe.stateful[0]]
         raise ValueError(
-            f"{recipe.labelled[v][0]} needs all the rows at once, but they come in pieces; write "
+            f"{label} needs all the rows at once, but they come in pieces; write "
             "its constants out, as in I(x - 5), poly(x, 2, raw=TRUE) or "
             "bs(x, knots=c(2, 5), Boundary.knots=c(0, 9))"
         )
@@ -132,8 +133,8 @@ class _Total:
     def _grown(self, sample: Sample, table: Table, n: int) -> Layout:
         """The layout with the levels of this piece too."""
         own = layout_of(self.recipe, sample, is_whole=False)
-        for v in own.levels.keys() ^ self.levels.keys() if self.factor else ():
-            raise self._mixed(v, table)
+        if self.factor and (changed := own.levels.keys() ^ self.levels.keys()):
+            raise self._mixed(min(changed), table)
         for v, used in own.levels.items():
             value, levels = sample.values[v], self.levels.setdefault(v, _Levels())
             assert isinstance(value, Categorical)

@@ -42,6 +42,7 @@ _OPERATORS: dict[type[ast.AST], str] = {
     ast.GtE: ">=", ast.In: "%in%",
 }  # fmt: skip
 _FUNCTIONS = {*ROW_WISE, *SUMMARIES, *TRANSFORMS}
+_TREATMENT = ("Treatment", "contr.treatment")
 _TIGHT = {"(", ")", "[", "]", "{", "}", "^", "/", "%%", "%/%", "!", "~", ","}
 OPENING, CLOSING = {"(", "[", "{"}, {")", "]", "}"}
 
@@ -80,7 +81,7 @@ def read_variable(words: Sequence[Word], names: Collection[str]) -> tuple[str, V
             raise ValueError(
                 f"the formula is nested too deeply: the limit is {MAX_NESTING}"
             ) from None
-        except SyntaxError:
+        except (SyntaxError, KeyError):
             raise ValueError(f"cannot read {label} in the formula") from None
     if not isinstance(variable, str | Call) or not columns_of([variable]):
         raise ValueError(f"{label} in the formula uses no column of the data")
@@ -140,8 +141,12 @@ def _function(written: str) -> str:
     name = re.sub(r"^(np\.|numpy\.|math\.|\w+::)", "", written)
     if f"np.{name}" in _FUNCTIONS and written != name:
         return f"np.{name}"
-    if name not in _FUNCTIONS and name != "Q":
-        error = unknown("function", written, sorted(f for f in _FUNCTIONS if f[0].isalpha()))
+    if name not in _FUNCTIONS and name not in ("Q", *_TREATMENT):
+        error = unknown(
+            "function",
+            written,
+            [*TRANSFORMS, "log", *filter(str.isidentifier, ROW_WISE), *SUMMARIES],
+        )
         raise ValueError(f"{error} (any other can be computed as a column of the data)")
     return name
 
@@ -154,7 +159,7 @@ def _tree(node: ast.AST, meanings: dict[str, Any], names: Collection[str], depth
             return _tree(child, meanings, names, depth + 1)
 
         # Missing values are always left out, so `na.rm` has nothing to decide.
-        options = {meanings[k.arg]: tree(k.value) for k in keywords if k.arg}
+        options = {meanings[k.arg or "**"]: tree(k.value) for k in keywords}
         options.pop("na_rm", None)
         return Call(function, tuple(map(tree, args)), tuple(options.items()))
 
@@ -163,6 +168,11 @@ def _tree(node: ast.AST, meanings: dict[str, Any], names: Collection[str], depth
             return meanings[name]
         case ast.Call(ast.Name(name), [ast.Name(text)]) if meanings[name] == "Q":
             return _column(getattr(meanings[text], "value", meanings[text]), names)
+        case ast.Call(ast.Name(name), [x, ast.Call(ast.Name(coding), args, keywords)]) if (
+            meanings[name] == "C" and meanings[coding] in _TREATMENT
+        ):
+            baseline = [*args, *(keyword.value for keyword in keywords)]
+            return call("relevel" if baseline else "C", [x, *baseline])
         case ast.Call(ast.Name(name), args, keywords) if meanings[name] in _FUNCTIONS:
             return call(meanings[name], args, keywords)
         case ast.Call(ast.Attribute(owner, name), args, keywords) if meanings[name] in _FUNCTIONS:

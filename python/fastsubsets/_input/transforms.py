@@ -35,13 +35,20 @@ def _count(value: Any, what: str) -> Any:
     return int(value)
 
 
+def _knots(knots: Any) -> Any:
+    check_limit(np.size(knots), MAX_LEVELS, "columns in a basis")
+    return None if knots is None else np.sort(knots, axis=None)
+
+
 def _scale(state: Learnt, x: Floats, center: Any = True, scale: Any = True) -> Floats:
+    if np.ndim(center) or np.ndim(scale):
+        raise ValueError("center and scale must each be TRUE, FALSE or one number")
     if not state and scale is True and x.min() == x.max():
         scale = False  # A constant is then a dependent column, not a column of NaN.
     return _formulaic("scale", state, x, center=center, scale=scale)
 
 
-def _poly(state: Learnt, x: Floats, degree: Any = 1.0, raw: bool = False) -> Floats:
+def _poly(state: Learnt, x: Floats, degree: Any = 1.0, *, raw: bool = False) -> Floats:
     degree = _count(degree, "the degree")
     if not (state or raw) and degree >= len(np.unique(x)):
         raise ValueError("the degree must be less than the number of distinct values")
@@ -56,19 +63,18 @@ def _bs(
     degree: Any = 3.0,
     intercept: bool = False,
     Boundary_knots: Any = (None, None),
+    **python_options: Any,
 ) -> Floats:
-    return _formulaic(
-        "bs",
-        state,
-        x,
-        df=_count(df, "df"),
-        knots=None if knots is None else np.sort(knots, axis=None),
-        degree=_count(degree, "the degree"),
-        include_intercept=intercept,
-        lower_bound=Boundary_knots[0],
-        upper_bound=Boundary_knots[1],
-        extrapolation="extend",
-    )
+    options = {
+        "df": _count(df, "df"),
+        "knots": _knots(knots),
+        "degree": _count(degree, "the degree"),
+        "include_intercept": intercept,
+        "lower_bound": Boundary_knots[0],
+        "upper_bound": Boundary_knots[1],
+        "extrapolation": "extend",
+    }
+    return _formulaic("bs", state, x, **options | python_options)
 
 
 def _ns(
@@ -82,7 +88,7 @@ def _ns(
         if knots is None:
             shares = np.linspace(0, 1, _count(df, "df") + 1)[1:-1]
             knots = np.quantile(x[(low <= x) & (x <= high)], shares)
-        inner = np.sort(knots, axis=None)
+        inner = _knots(knots)
         if not (low < high and np.all((low < inner) & (inner < high))):
             raise ValueError("the knots must lie strictly inside the range of the values")
         state["knots"] = np.r_[[low] * 4, inner, [high] * 4]
@@ -101,7 +107,9 @@ def _regression_spline(
     name: str, state: Learnt, x: Floats, df: Any = None, knots: Any = None
 ) -> Floats:
     """mgcv's basis, centred, since the whole basis would repeat the intercept."""
-    return _formulaic(name, state, x, df=_count(df, "df"), knots=knots, constraints="center")
+    return _formulaic(
+        name, state, x, df=_count(df, "df"), knots=_knots(knots), constraints="center"
+    )
 
 
 TRANSFORMS: dict[str, Callable[..., Floats]] = {
@@ -121,4 +129,5 @@ def learns_nothing(name: str, options: dict[str, Any]) -> bool:
         return options.get("center", True) is not True and options.get("scale", True) is not True
     if name == "poly":
         return options.get("raw") is True
-    return name in ("bs", "ns") and {"knots", "Boundary_knots"} <= options.keys()
+    has_ends = "Boundary_knots" in options or {"lower_bound", "upper_bound"} <= options.keys()
+    return name in ("bs", "ns") and "knots" in options and has_ends
