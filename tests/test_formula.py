@@ -232,6 +232,7 @@ def test_terms_are_found_in_any_spelling_and_conflicts_are_named(data):
         ("y ~ scale(x, center=z)", "one number"),
         ("y ~ factor(poly(x, 2))", "single column"),
         ("y ~ I(3)", "uses no column"),
+        ("y ~ Q(2)", "no column"),
         ("y ~ log(g)", r"log\(g\).*must be numeric"),
         ("y ~ log(k - 4)", r"'log\(k - 4\)' has an infinite value in row \d"),
         ("y ~ scale(log(k - 4))", "infinite value"),

@@ -167,7 +167,7 @@ def _tree(node: ast.AST, meanings: dict[str, Any], names: Collection[str], depth
         case ast.Name(name):
             return meanings[name]
         case ast.Call(ast.Name(name), [ast.Name(text)]) if meanings[name] == "Q":
-            return _column(getattr(meanings[text], "value", meanings[text]), names)
+            return _column(str(getattr(meanings[text], "value", meanings[text])), names)
         case ast.Call(ast.Name(name), [x, ast.Call(ast.Name(coding), args, keywords)]) if (
             meanings[name] == "C" and meanings[coding] in _TREATMENT
         ):
