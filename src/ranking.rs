@@ -61,6 +61,11 @@ impl Ranking {
         self.contenders.get(self.places - 1).map_or(f64::INFINITY, |last| last.value)
     }
 
+    /// The worst value that holds a place.
+    pub fn last_held(&self) -> Option<f64> {
+        self.contenders.iter().take(self.places).next_back().map(|last| last.value)
+    }
+
     /// No model with a larger value can take a place.
     pub fn cutoff(&self) -> f64 {
         tie_ceiling(self.last_value())

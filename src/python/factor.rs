@@ -42,7 +42,7 @@ pub(crate) struct PyFactor(pub Arc<Factor>);
 
 impl PyFactor {
     /// Multiplications in a QR decomposition of this many columns.
-    fn cost(&self, columns: usize) -> f64 {
+    pub(super) fn cost(&self, columns: usize) -> f64 {
         self.0.height as f64 * columns as f64 * columns.min(self.0.height) as f64
     }
 }

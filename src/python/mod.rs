@@ -3,6 +3,7 @@
 mod arrays;
 mod factor;
 mod rows;
+mod search;
 mod terms;
 mod walk;
 
@@ -109,5 +110,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyRows>()?;
     module.add_class::<PyFactor>()?;
     module.add_class::<PyTerms>()?;
+    module.add_class::<search::PySearch>()?;
     Ok(())
 }

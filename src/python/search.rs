@@ -1,0 +1,112 @@
+//! `Search`.
+
+use std::time::Duration;
+
+use pyo3::prelude::*;
+
+use super::arrays::Floats;
+use super::rows::PyRows;
+use super::walk::{Scored, scored};
+use super::{PyFactor, PyTerms, interruptible, simd_level};
+use crate::{Criterion, Error, Goal, Search, Subtree};
+
+type PySubtree = (Vec<usize>, Vec<usize>, usize, Vec<f64>);
+
+#[pyclass(name = "Search", module = "fastsubsets._core")]
+pub(crate) struct PySearch {
+    search: Search,
+    factor: PyFactor,
+    /// Multiplications in the whole search, were nothing pruned.
+    cost: f64,
+}
+
+#[pymethods]
+impl PySearch {
+    #[new]
+    #[pyo3(signature = (
+        factor, terms, *, min_size, max_size, n_best=1, tolerance=0.0, criterion=None, rows=None,
+        strong_bounds=true,
+    ))]
+    #[allow(clippy::too_many_arguments)]
+    fn new(
+        py: Python<'_>,
+        factor: &PyFactor,
+        terms: &PyTerms,
+        min_size: usize,
+        max_size: usize,
+        n_best: usize,
+        tolerance: f64,
+        criterion: Option<(Floats, Floats, Floats)>,
+        rows: Option<&PyRows>,
+        strong_bounds: bool,
+    ) -> PyResult<Self> {
+        let (p, tss) = (factor.0.p(), factor.0.tss());
+        let criterion = criterion.map(|(scale, offset, size_scale)| Criterion {
+            scale: scale.view().to_vec(),
+            offset: offset.view().iter().map(|&x| if x == 0.0 { x } else { x / tss }).collect(),
+            size_scale: size_scale.view().to_vec(),
+        });
+        let press = rows.map(|rows| rows.0.clone());
+        let per_model = if press.is_some() { factor.0.n as f64 * p as f64 } else { 0.0 };
+        let models = (terms.0.free().len() as f64).exp2();
+        let cost = models * (per_model + 20.0 * (n_best + p) as f64) + factor.cost(p);
+        let goal = Goal { min_size, max_size, n_best, tolerance, criterion, press, strong_bounds };
+        let search = interruptible(py, factor.cost(p), |stop| {
+            Search::new(factor.0.clone(), terms.0.clone(), goal, simd_level(), stop)
+        })?;
+        Ok(Self { search, factor: PyFactor(factor.0.clone()), cost })
+    }
+
+    #[pyo3(signature = (seconds, threads=None))]
+    fn run(&mut self, py: Python<'_>, seconds: f64, threads: Option<usize>) -> PyResult<()> {
+        let time = Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX);
+        interruptible(py, self.cost, |stop| self.search.run(time, threads, stop))
+    }
+
+    #[getter]
+    fn done(&self) -> bool {
+        self.search.is_done()
+    }
+
+    #[getter]
+    fn gap(&self) -> f64 {
+        self.search.gap()
+    }
+
+    #[getter]
+    fn nodes(&self) -> u64 {
+        self.search.nodes()
+    }
+
+    fn models<'py>(&self, py: Python<'py>) -> PyResult<Vec<Scored<'py>>> {
+        scored(py, &self.factor.0, self.search.models())
+    }
+
+    fn nodes_left(&mut self, py: Python<'_>) -> PyResult<f64> {
+        interruptible(py, self.cost, |stop| self.search.nodes_left(stop))
+    }
+
+    fn found(&self) -> Vec<Vec<usize>> {
+        self.search.contenders().map(|model| model.terms.clone()).collect()
+    }
+
+    fn offer(&mut self, py: Python<'_>, found: Vec<Vec<usize>>) -> PyResult<()> {
+        let cost = found.iter().map(|terms| self.factor.cost(terms.len())).sum();
+        interruptible(py, cost, |stop| self.search.offer(found.iter().map(Vec::as_slice), stop))
+    }
+
+    fn open(&self) -> Vec<PySubtree> {
+        let parts = |s: Subtree| (s.included, s.excluded, s.first_rank, s.bounds);
+        self.search.open().iter().cloned().map(parts).collect()
+    }
+
+    fn reopen(&mut self, subtrees: Vec<PySubtree>) -> Result<(), Error> {
+        let whole = |(included, excluded, first_rank, bounds)| Subtree {
+            included,
+            excluded,
+            first_rank,
+            bounds,
+        };
+        self.search.reopen(subtrees.into_iter().map(whole).collect())
+    }
+}

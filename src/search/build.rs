@@ -1,0 +1,162 @@
+//! Builds a node and its frame from the factor, with the rounding margins folded in.
+//!
+//! Sweeps are a Cholesky factorisation, so their results are exact for a matrix that differs from
+//! the given one by a little, relative to its diagonal. Lowering the diagonal of `A`, and raising
+//! that of `C`, by more than this makes every later error one-sided: each RSS comes out too low,
+//! and by more only for those subsets whose own coefficients are large. `docs/algorithm.md` has
+//! the sizes of the margins.
+
+use std::ops::Range;
+
+use pulp::Simd;
+
+use super::examine::ENUMERATED;
+use super::frame::{Frame, Scratch, Status, TANGLED, WORN_BELOW};
+use super::matrix::downdate_into;
+use super::meter::Meter;
+use super::node::{ADD, CROSS, DIAGONAL, DROP, Node, State};
+use super::projection::{Inverse, Projection, Residual};
+use crate::Error;
+
+/// A quantity is worn when its margin exceeds this fraction of it.
+const WEAR: f64 = 1e-4;
+/// The most of every RSS that is given up to cover the wobble.
+const MOST_FRACTION: f64 = 1e-4;
+
+/// How far, relative to the diagonal, to shift a matrix whose entries are sums of `length`
+/// products, so that a Cholesky factorisation of `order` rows errs on one side only.
+fn shift(order: usize, length: usize) -> f64 {
+    let order = order as f64;
+    order * (order + 8.0 + (length as f64).sqrt()) * f64::EPSILON / 2.0
+}
+
+pub struct Builder<'a, 'm, S: Simd> {
+    pub node: &'a mut Node<S>,
+    pub frame: &'a mut Frame<S>,
+    pub scratch: &'a mut Scratch<S>,
+    pub meter: &'a mut Meter<'m>,
+}
+
+impl<S: Simd> Builder<'_, '_, S> {
+    /// Builds the node for the open ranks of `old`, whose bound on `rss(F ∪ U)` still holds. An
+    /// RSS of the projection's factor is `unit` times one of the search.
+    #[inline(always)]
+    pub fn build(&mut self, projection: &Projection, old: &State, unit: f64) -> Result<(), Error> {
+        let (rank, free) = (projection.rank(), projection.columns.len());
+        let (low, high) = (old.low, old.high.min(rank + free + 1));
+        let rss = [0.0, old.rss[DROP]];
+        self.node.state = State { rank, free, low, high, rss, ..State::default() };
+        self.node.cells.reset(free);
+        self.frame.assign(projection.columns.iter().copied());
+        self.frame.cells.reset(free);
+        self.frame.status = Status { invertible_at: projection.room(), ..Status::default() };
+        for slot in 0..free {
+            self.frame.cells.set(TANGLED, slot, 1.0);
+            self.node.cells.set(DIAGONAL[DROP], slot, 1.0);
+        }
+
+        if high > rank + ENUMERATED + 1 && free <= projection.room() {
+            match projection.invert(self.meter)? {
+                Some(inverse) => self.dropping_side(projection, &inverse, unit)?,
+                None => self.frame.status.invertible_at = free * 3 / 4,
+            }
+        }
+        self.adding_side(projection, unit)?;
+        self.node.rate();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn adding_side(&mut self, projection: &Projection, unit: f64) -> Result<(), Error> {
+        let Projection { residuals, response, .. } = projection;
+        let (state, height) = (&mut self.node.state, response.entries.len());
+        let order = state.high.saturating_sub(state.rank);
+        let shift = shift(order, height);
+        // The wobble is covered partly by a fraction of every RSS, and partly by the diagonal.
+        let wobbles = residuals.iter().chain([response]).map(|r| r.wobble / r.square.sqrt());
+        let fraction = wobbles.fold(1e-12, f64::max).min(MOST_FRACTION);
+        let lowered =
+            |r: &Residual| r.square * (1.0 - shift) - order as f64 * r.wobble.powi(2) / fraction;
+        let shrink = (1.0 - fraction) * unit;
+
+        state.rss[ADD] = lowered(response) * shrink;
+        let worn_rss = response.square * shrink * shift / WEAR;
+        self.frame.status.worn_rss = worn_rss.min(state.rss[ADD]);
+        self.scratch.square.reset(height, residuals.len());
+        for (slot, residual) in residuals.iter().enumerate() {
+            // With this taken off, a positive pivot also shows that the column adds rank.
+            let noise = self.frame.cells.at(TANGLED, slot) * order as f64 * residual.noise.powi(2);
+            let diagonal = lowered(residual) - noise;
+            self.node.cells.set(DIAGONAL[ADD], slot, diagonal);
+            self.node.cells.set(CROSS[ADD], slot, residual.dot(response) * shrink.sqrt());
+            self.frame.cells.set(
+                WORN_BELOW[ADD],
+                slot,
+                diagonal.min(residual.square * shift / WEAR),
+            );
+            for (i, &entry) in residual.entries.iter().enumerate() {
+                self.scratch.square.set(i, slot, entry);
+            }
+        }
+        self.gram(ADD, |slot| 0..residuals[slot].entries.len())
+    }
+
+    #[inline(always)]
+    fn dropping_side(
+        &mut self,
+        Projection { residuals, response, .. }: &Projection,
+        Inverse { basis, places }: &Inverse,
+        unit: f64,
+    ) -> Result<(), Error> {
+        let (state, rank) = (&mut self.node.state, basis.rank());
+        let (first, shift) = (state.rank, shift(state.free + 1, state.free));
+        state.high = state.high.min(rank + 1);
+        let mut coefficients = vec![0.0; rank];
+        basis.coefficients(basis.response(), &mut coefficients);
+        let clean =
+            || places.iter().enumerate().filter_map(|(slot, place)| Some((slot, (*place)?)));
+
+        // The wobble moves the root of an RSS by `fixed`, and by `growing` times that of the cost.
+        let (mut fixed, mut growing) = (response.wobble, shift);
+        for (slot, place) in clean() {
+            fixed += residuals[slot].wobble * coefficients[place].abs();
+            growing += residuals[slot].wobble * basis.inflation()[place].sqrt();
+        }
+        let fraction = (fixed / basis.rss().sqrt()).min(MOST_FRACTION);
+        let shrink = (1.0 - growing).max(0.0).powi(2) / (1.0 + fraction) * unit;
+        state.rss[DROP] = basis.rss() * shrink - fixed * fixed / fraction * unit;
+
+        self.scratch.square.reset(rank - first, places.len());
+        for (slot, place) in clean() {
+            let inflation = basis.inflation()[place];
+            self.node.cells.set(DIAGONAL[DROP], slot, inflation * (1.0 + shift));
+            self.node.cells.set(CROSS[DROP], slot, coefficients[place] * shrink.sqrt());
+            self.frame.cells.set(WORN_BELOW[DROP], slot, inflation * shift / WEAR);
+            self.frame.cells.set(TANGLED, slot, 0.0);
+            for i in place..rank {
+                self.scratch.square.set(i - first, slot, basis.inverse_column(i)[place]);
+            }
+        }
+        self.frame.status.has_inverse = true;
+        self.gram(DROP, |slot| places[slot].map_or(0..0, |place| place - first..rank - first))
+    }
+
+    /// Sets a side's matrix to `Z'Z`, with the node's diagonal. `Z` is `scratch.square`, and its
+    /// columns are zero outside the rows that `depth` gives.
+    #[inline(always)]
+    fn gram(&mut self, side: usize, depth: impl Fn(usize) -> Range<usize>) -> Result<(), Error> {
+        let Scratch { square: z, rows: zeros, .. } = self.scratch;
+        let (free, out) = (self.frame.columns.len(), &mut self.frame.sides[side]);
+        out.reshape(free, free);
+        zeros.reset(1, free);
+        for slot in 0..free {
+            self.meter.spend(20 + depth(slot).len() * z.width / 3)?;
+            downdate_into(out.row_mut(slot), zeros.row(0), (z.rows(depth(slot)), z.width), slot);
+            for entry in out.row_mut(slot) {
+                *entry = *entry * -1.0;
+            }
+            out.set(slot, slot, self.node.cells.at(DIAGONAL[side], slot));
+        }
+        Ok(())
+    }
+}

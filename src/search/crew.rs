@@ -1,0 +1,118 @@
+//! What the threads of one run share: the open subtrees, the incumbents and the order to stop.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use super::incumbents::{Incumbents, Limits};
+use super::{Goal, Subtree};
+use crate::{Stop, Subset};
+
+pub struct Crew<'a> {
+    queue: Mutex<Queue<'a>>,
+    changed: Condvar,
+    /// Whether a worker waits for a subtree and none is on offer.
+    hungry: AtomicBool,
+    incumbents: Mutex<&'a mut Incumbents>,
+    /// Counts the changes to the incumbents, so that workers can watch them without the lock.
+    version: AtomicU64,
+    deadline: Option<Instant>,
+    pub stop: &'a Stop,
+}
+
+struct Queue<'a> {
+    /// The last is taken first.
+    open: &'a mut Vec<Subtree>,
+    busy: usize,
+    waiting: usize,
+    closed: bool,
+}
+
+/// A worker's hold on a subtree. Dropping it wakes the others, even after a panic.
+pub struct Claim<'c, 'a>(&'c Crew<'a>);
+
+impl Drop for Claim<'_, '_> {
+    fn drop(&mut self) {
+        let mut queue = lock(&self.0.queue);
+        queue.busy -= 1;
+        queue.closed |= self.0.is_over() || std::thread::panicking();
+        if queue.waiting > 0 {
+            self.0.changed.notify_all();
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<'a> Crew<'a> {
+    pub fn new(
+        open: &'a mut Vec<Subtree>,
+        incumbents: &'a mut Incumbents,
+        deadline: Option<Instant>,
+        stop: &'a Stop,
+    ) -> Self {
+        Self {
+            queue: Mutex::new(Queue { open, busy: 0, waiting: 0, closed: false }),
+            changed: Condvar::new(),
+            hungry: AtomicBool::new(false),
+            incumbents: Mutex::new(incumbents),
+            version: AtomicU64::new(1),
+            deadline,
+            stop,
+        }
+    }
+
+    /// Waits for a subtree; `None` when the search is finished or the run is over.
+    pub fn claim(&self) -> Option<(Subtree, Claim<'_, 'a>)> {
+        let mut queue = lock(&self.queue);
+        while queue.open.is_empty() && queue.busy > 0 && !queue.closed {
+            queue.waiting += 1;
+            self.hungry.store(true, Relaxed);
+            queue = self.changed.wait(queue).unwrap_or_else(PoisonError::into_inner);
+            queue.waiting -= 1;
+        }
+        let subtree = if queue.closed { None } else { queue.open.pop() }?;
+        queue.busy += 1;
+        self.hungry.store(queue.waiting > queue.open.len(), Relaxed);
+        Some((subtree, Claim(self)))
+    }
+
+    /// Hands subtrees to whoever is free, or to a later run.
+    pub fn release(&self, subtrees: impl IntoIterator<Item = Subtree>) {
+        let mut queue = lock(&self.queue);
+        queue.open.extend(subtrees);
+        self.hungry.store(queue.waiting > queue.open.len(), Relaxed);
+        if queue.waiting > 0 {
+            self.changed.notify_all();
+        }
+    }
+
+    pub fn is_hungry(&self) -> bool {
+        self.hungry.load(Relaxed)
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.stop.check().is_err() || self.deadline.is_some_and(|end| Instant::now() >= end)
+    }
+
+    pub fn incumbents(&self) -> MutexGuard<'_, &'a mut Incumbents> {
+        lock(&self.incumbents)
+    }
+
+    pub fn offer(&self, model: Subset) {
+        let is_new = self.incumbents().offer(model);
+        self.version.fetch_add(is_new.into(), Relaxed);
+    }
+
+    /// Brings a worker's copy of the limits up to date.
+    pub fn refresh(&self, limits: &mut Limits, goal: &Goal) {
+        let version = self.version.load(Relaxed);
+        if limits.version != version {
+            limits.version = version;
+            limits.update(goal, &self.incumbents());
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! What happens at a node: its own model is offered, ranks are closed by the bounds, cheapest
+//! first, and a term is chosen to branch on.
+
+use pulp::Simd;
+
+use super::choices::Choice;
+use super::node::{ADD, CHANGE, DROP};
+use super::shape::Shape;
+use super::worker::Worker;
+use super::{minors, relaxation};
+use crate::Error;
+use crate::ranking::PERFECT_FIT;
+
+/// Up to this many columns are added by enumeration, without branching.
+pub const ENUMERATED: usize = 3;
+
+pub struct Branch {
+    pub term: usize,
+    /// Whether no model without the term has a chance.
+    pub is_forced: bool,
+}
+
+impl<S: Simd> Worker<'_, '_, S> {
+    /// Where to branch, or `None` if the current node is finished.
+    #[inline(always)]
+    pub fn examine(&mut self) -> Result<Option<Branch>, Error> {
+        self.visited += 1;
+        self.meter.work += 40 + 4 * self.node.cells.len();
+        let mut shape = self.close_cheaply();
+        if self.is_open() && self.expected > 0 {
+            self.tidy()?;
+            if !self.node.state.regular {
+                shape = self.close_cheaply();
+            }
+        }
+        self.expected = 0;
+        if self.is_open() && self.problem.goal.strong_bounds {
+            if self.frame.status.has_separable {
+                self.close_by_relaxation(&shape);
+            }
+            self.close_by_enumeration(&shape);
+        }
+        Ok(self.is_open().then(
+            #[inline(always)]
+            || self.choose_branch(&shape),
+        ))
+    }
+
+    #[inline(always)]
+    fn is_open(&self) -> bool {
+        self.node.state.low < self.node.state.high
+    }
+
+    /// Offers the node's own model, and closes ranks from both ends at O(m) each.
+    #[inline(always)]
+    fn close_cheaply(&mut self) -> Shape {
+        let rank = self.node.state.rank;
+        if (self.node.state.low..self.node.state.high).contains(&rank) {
+            self.offer_included();
+        }
+        let is_plain = self.node.state.regular || !self.is_open();
+        let shape = if is_plain { Shape::default() } else { self.survey() };
+        let state = &self.node.state;
+        let mut low = state.low.max(rank + usize::from(shape.spare == 0));
+        let mut high = state.high.min(rank + state.free + 1);
+        while low < high && self.is_closed(high - 1, &shape) {
+            high -= 1;
+        }
+        while low + 1 < high && self.is_closed(low, &shape) {
+            low += 1;
+        }
+        (self.node.state.low, self.node.state.high) = (low, high);
+        shape
+    }
+
+    #[inline(always)]
+    fn offer_included(&mut self) {
+        let state = &self.node.state;
+        let limit = self.limits.at(self.choices.size(), state.rank);
+        if state.rss[ADD] <= limit {
+            self.score_included(limit);
+        }
+    }
+
+    #[cold]
+    fn score_included(&mut self, limit: f64) {
+        let (rank, factor) = (self.node.state.rank, &self.problem.factor);
+        self.meter.work += if self.problem.goal.press.is_some() { factor.n } else { 0 };
+        if self.judge.may_meet(&self.choices, rank, limit) {
+            self.meter.work += 500 + rank * rank * (8 + factor.height / 16);
+            let terms: Vec<_> = self.choices.all(Choice::In).collect();
+            if let Some(model) = self.judge.score(&terms) {
+                self.crew.offer(model);
+                self.crew.refresh(&mut self.limits, &self.problem.goal);
+            }
+        }
+    }
+
+    /// Whether a rank is closed because F ∪ U itself fits too badly, or because more columns than
+    /// the rank has room for are each too costly to drop.
+    #[inline(always)]
+    fn is_closed(&self, rank: usize, shape: &Shape) -> bool {
+        let (state, limit) = (&self.node.state, self.limit(rank, shape));
+        self.closes(state.rss[DROP], (rank, limit), shape)
+            || self.node.count_above(DROP, limit - state.rss[DROP]) > rank - state.rank
+                && self.problem.goal.strong_bounds
+    }
+
+    /// Whether a lower bound on its RSS closes a rank that has this limit.
+    #[inline(always)]
+    fn closes(&self, bound: f64, (rank, limit): (usize, f64), shape: &Shape) -> bool {
+        let is_near = bound.max(0.0) + 2.0 * PERFECT_FIT >= limit * (1.0 - 1e-9);
+        is_near && (bound > limit || self.loses_ties(bound, rank, shape))
+    }
+
+    /// Whether models of this rank could at best tie with earlier ones.
+    #[cold]
+    fn loses_ties(&self, bound: f64, rank: usize, shape: &Shape) -> bool {
+        let (goal, incumbents) = (&self.problem.goal, self.crew.incumbents());
+        let mut sizes = self.sizes(rank, shape).filter(|&size| self.limits.at(size, rank) >= 0.0);
+        !bound.is_nan()
+            && sizes.all(|size| {
+                let value = goal.value(bound, size, rank);
+                incumbents.ranking(size).is_safe_from(value, &self.choices.earliest(size))
+            })
+    }
+
+    #[inline(always)]
+    fn close_by_relaxation(&mut self, shape: &Shape) {
+        let rank = self.node.state.rank;
+        let fewest = 4;
+        if self.node.state.high <= rank + fewest {
+            return;
+        }
+        let slack = self.limit(self.node.state.low, shape) - self.node.state.rss[DROP];
+        if 1.0 > 0.0 && self.node.count_above(DROP, slack) > 0 {
+            return;
+        }
+        let mut failed = usize::MAX;
+        for end in [1, 0] {
+            while self.is_open() {
+                let state = &self.node.state;
+                let target = [state.low, state.high - 1][end];
+                let (k, limit) = (target - rank, self.limit(target, shape));
+                if k < fewest
+                    || target == failed
+                    || limit == f64::INFINITY
+                    || !self.record.is_worth_a_try(k)
+                {
+                    break;
+                }
+                let parts = (&mut self.node, &self.frame);
+                let (scratch, work) = (&mut self.scratch, &mut self.meter.work);
+                let line = relaxation::bound(self.simd, parts, (end, k, limit), scratch, work);
+                let closes =
+                    |r: usize| self.closes(line.at(r - rank), (r, self.limit(r, shape)), shape);
+                let (mut low, mut high) = (self.node.state.low, self.node.state.high);
+                while low < high && closes(high - 1) {
+                    high -= 1;
+                }
+                while low < high && closes(low) {
+                    low += 1;
+                }
+                (self.node.state.low, self.node.state.high) = (low, high);
+                let is_closed = !(low..high).contains(&target);
+                self.record.note(k, is_closed);
+                if !is_closed {
+                    failed = target;
+                }
+            }
+        }
+    }
+
+    /// Closes the lowest ranks by trying every way to reach them.
+    #[inline(always)]
+    fn close_by_enumeration(&mut self, shape: &Shape) {
+        while self.is_open() {
+            let state = &self.node.state;
+            let count = state.low - state.rank;
+            if count > 3 {
+                return;
+            }
+            let limit = self.limit(state.low, shape);
+            let need = state.rss[ADD] - limit;
+            let is_closed = need > 0.0
+                && match count {
+                    0 => true,
+                    1 => self.node.count_above(ADD, need.next_down()) == 0,
+                    _ => self.all_fall_short(count, need, limit),
+                };
+            if !is_closed {
+                return;
+            }
+            self.node.state.low += 1;
+            while self.is_open() && self.is_closed(self.node.state.low, shape) {
+                self.node.state.low += 1;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn all_fall_short(&mut self, count: usize, need: f64, limit: f64) -> bool {
+        let state = &self.node.state;
+        let [wait, waited] = state.patience;
+        if wait > 0 {
+            self.node.state.patience[0] -= 1;
+            return false;
+        }
+        // Where dropping costs much, a few branches settle the rank more cheaply.
+        if self.node.count_above(DROP, (limit - state.rss[DROP]) * 1.0) > 0 {
+            return false;
+        }
+        let parts = (&self.node, &mut self.frame);
+        let (scratch, work) = (&mut self.scratch, &mut self.meter.work);
+        let all_short = minors::all_fall_short(self.simd, parts, (count, need), scratch, work);
+        self.node.state.patience =
+            if all_short { [0; 2] } else { [waited, (2 * waited + 1).min(1023)] };
+        all_short
+    }
+
+    #[inline(always)]
+    fn choose_branch(&self, shape: &Shape) -> Branch {
+        let open = |term| Branch { term, is_forced: false };
+        if let Some(term) = shape.first {
+            return open(term);
+        }
+        let Some(slot) = self.node.best_slot() else {
+            return open(
+                self.choices.all(Choice::Free).next().expect("an open node has a free term"),
+            );
+        };
+        let column = self.frame.columns[slot];
+        let term = self.choices.free_owners(column).next().expect("a free column has a free term");
+        let state = &self.node.state;
+        let without = state.rss[DROP] + self.node.cells.at(CHANGE[DROP], slot);
+        if state.regular && (state.low..state.high).all(|rank| without > self.limit(rank, shape)) {
+            return Branch { term, is_forced: true };
+        }
+        // Deciding what a term needs comes first, since it settles so much else.
+        let needed =
+            self.problem.terms.needs(term).iter().find(|&&other| self.choices.is_free(other));
+        open(*needed.unwrap_or(&term))
+    }
+}

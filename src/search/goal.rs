@@ -1,0 +1,76 @@
+//! What a search is asked for.
+
+use std::sync::Arc;
+
+use crate::{Error, Factor, Rows, Terms};
+
+/// A criterion that grows with the loss: `loss · scale[rank] · size_scale[size] + offset[rank]`.
+/// An infinite entry rules its models out.
+#[derive(Clone, Debug)]
+pub struct Criterion {
+    /// For each rank from 0 to `p`.
+    pub scale: Vec<f64>,
+    /// For each rank from 0 to `p`, as a fraction of the total sum of squares.
+    pub offset: Vec<f64>,
+    /// For each size from 0 to the number of terms.
+    pub size_scale: Vec<f64>,
+}
+
+/// The models to find.
+#[derive(Clone)]
+pub struct Goal {
+    /// The fewest terms.
+    pub min_size: usize,
+    /// The most terms.
+    pub max_size: usize,
+    /// How many models to keep: of each size, or in all under a criterion.
+    pub n_best: usize,
+    /// Skip subtrees that cannot improve on a value by more than this fraction.
+    pub tolerance: f64,
+    /// `None` ranks the models of each size by their loss.
+    pub criterion: Option<Criterion>,
+    /// Given the rows, the loss is PRESS instead of RSS.
+    pub press: Option<Arc<Rows>>,
+    /// `false` leaves only the classic bound, that no subset fits better than its superset.
+    pub strong_bounds: bool,
+}
+
+impl Default for Goal {
+    /// The best model of every size.
+    fn default() -> Self {
+        Self {
+            min_size: 0,
+            max_size: usize::MAX,
+            n_best: 1,
+            tolerance: 0.0,
+            criterion: None,
+            press: None,
+            strong_bounds: true,
+        }
+    }
+}
+
+impl Goal {
+    pub(super) fn check(&self, factor: &Factor, terms: &Terms) -> Result<(), Error> {
+        Error::require(self.n_best > 0, "n_best must be at least 1")?;
+        Error::require((0.0..1.0).contains(&self.tolerance), "tolerance must be in [0, 1)")?;
+        let Some(Criterion { scale, offset, size_scale }) = &self.criterion else { return Ok(()) };
+        Error::require(
+            scale.len().min(offset.len()) > factor.p() && size_scale.len() > terms.count(),
+            "the criterion must cover every rank and size",
+        )?;
+        Error::require(
+            scale.iter().chain(size_scale).all(|&x| x > 0.0) && offset.iter().all(|&x| x >= 0.0),
+            "the criterion must grow with the loss and never be negative",
+        )
+    }
+
+    /// What is minimised, for a model or as a bound.
+    pub(super) fn value(&self, loss: f64, size: usize, rank: usize) -> f64 {
+        let loss = crate::ranking::snap_to_zero(loss);
+        self.criterion.as_ref().map_or(loss, |Criterion { scale, offset, size_scale }| {
+            let scale = scale[rank] * size_scale[size];
+            if scale.is_finite() { loss * scale + offset[rank] } else { f64::INFINITY }
+        })
+    }
+}

@@ -1,0 +1,69 @@
+//! The best models so far, and the limits that they put on the RSS of any better one.
+
+use super::{Criterion, Goal};
+use crate::ranking::PERFECT_FIT;
+use crate::{Ranking, Subset};
+
+/// A ranking for each size, or a single one under a criterion.
+pub struct Incumbents {
+    rankings: Vec<Ranking>,
+    by_size: bool,
+}
+
+impl Incumbents {
+    pub fn new(goal: &Goal) -> Self {
+        let by_size = goal.criterion.is_none();
+        let count = if by_size { goal.max_size + 1 } else { 1 };
+        Self { rankings: vec![Ranking::new(goal.n_best); count], by_size }
+    }
+
+    pub fn rankings(&self) -> &[Ranking] {
+        &self.rankings
+    }
+
+    /// The ranking in which models of this size compete.
+    pub fn ranking(&self, size: usize) -> &Ranking {
+        &self.rankings[if self.by_size { size } else { 0 }]
+    }
+
+    pub fn offer(&mut self, model: Subset) -> bool {
+        self.rankings[if self.by_size { model.terms.len() } else { 0 }].offer(model)
+    }
+}
+
+/// A model can take a place only if its RSS is at most `by_size[size] · by_rank[rank]`.
+///
+/// NaN marks a size or rank that has no chance: it fails every comparison and `f64::max` skips it.
+pub struct Limits {
+    by_size: Vec<f64>,
+    by_rank: Vec<f64>,
+    /// That of the incumbents from which the limits were worked out.
+    pub version: u64,
+}
+
+impl Limits {
+    /// Limits that nothing meets, for up to this many terms and columns.
+    pub fn new(terms: usize, p: usize) -> Self {
+        Self { by_size: vec![f64::NAN; terms + 1], by_rank: vec![1.0; p + 1], version: 0 }
+    }
+
+    #[inline(always)]
+    pub fn at(&self, size: usize, rank: usize) -> f64 {
+        self.by_size[size] * self.by_rank[rank]
+    }
+
+    pub fn update(&mut self, goal: &Goal, incumbents: &Incumbents) {
+        let cutoff = |size| incumbents.ranking(size).cutoff() * (1.0 - goal.tolerance);
+        let sizes = goal.min_size..=goal.max_size;
+        let Some(Criterion { scale, offset, size_scale }) = &goal.criterion else {
+            return sizes.for_each(|size| self.by_size[size] = cutoff(size));
+        };
+        let reciprocal = |scale: f64| if scale.is_finite() { scale.recip() } else { f64::NAN };
+        sizes.for_each(|size| self.by_size[size] = reciprocal(size_scale[size]));
+        let cutoff = cutoff(0);
+        for ((limit, &scale), offset) in self.by_rank.iter_mut().zip(scale).zip(offset) {
+            let room = (cutoff - offset) * reciprocal(scale);
+            *limit = if room >= 0.0 { room + PERFECT_FIT } else { f64::NAN };
+        }
+    }
+}

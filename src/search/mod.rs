@@ -1,0 +1,231 @@
+//! The exact search: branch and bound over terms, after Furnival and Wilson (1974).
+//!
+//! [`Search`] holds the incumbents and the open [`Subtree`]s between runs. In a run, a `crew` of
+//! `worker`s walks subtrees depth first and `examine`s each `node`. Nodes give lower bounds only;
+//! a model that they cannot rule out goes to the `judge`.
+
+mod build;
+mod choices;
+mod crew;
+mod estimate;
+mod examine;
+mod frame;
+mod goal;
+mod incumbents;
+mod judge;
+mod matrix;
+mod meter;
+mod minors;
+mod node;
+mod problem;
+mod projection;
+mod relaxation;
+mod separable;
+mod shape;
+mod subtree;
+mod upkeep;
+mod vector;
+mod worker;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use pulp::{Simd, WithSimd};
+
+use crew::Crew;
+pub use goal::{Criterion, Goal};
+use incumbents::Incumbents;
+use judge::Judge;
+use problem::Problem;
+pub use subtree::Subtree;
+use worker::Worker;
+
+use crate::{
+    Error, Factor, Method, SimdLevel, Stop, Subset, Terms, greedy, thread_count, thread_pool,
+};
+
+/// A search that ends within this time is not worth starting threads for.
+const SOLO_TIME: Duration = Duration::from_millis(1);
+/// The time spent on an estimate of the work left.
+const ESTIMATE_TIME: Duration = Duration::from_millis(20);
+
+/// An exact search, which can be run in slices, split and resumed.
+///
+/// ```
+/// # use fastsubsets::{Error, Factor, Goal, Search, SimdLevel, Stop, Subset, Terms};
+/// # use std::{sync::Arc, time::Duration};
+/// fn best_of_each_size(factor: Factor) -> Result<Vec<Subset>, Error> {
+///     let (terms, stop) = (Arc::new(Terms::singletons(factor.p())), Stop::default());
+///     let simd = SimdLevel::default();
+///     let mut search = Search::new(Arc::new(factor), terms, Goal::default(), simd, &stop)?;
+///     search.run(Duration::MAX, None, &stop)?;
+///     Ok(search.models())
+/// }
+/// ```
+pub struct Search {
+    problem: Problem,
+    simd: SimdLevel,
+    incumbents: Incumbents,
+    open: Vec<Subtree>,
+    nodes: u64,
+    /// Whether the greedy methods have yet to offer their models.
+    is_fresh: bool,
+}
+
+impl Search {
+    /// A search that has not begun.
+    pub fn new(
+        factor: Arc<Factor>,
+        terms: Arc<Terms>,
+        goal: Goal,
+        simd: SimdLevel,
+        stop: &Stop,
+    ) -> Result<Self, Error> {
+        let problem = Problem::new(factor, terms, goal, stop)?;
+        let (incumbents, open) = (Incumbents::new(&problem.goal), vec![problem.root()]);
+        Ok(Self { problem, simd, incumbents, open, nodes: 0, is_fresh: true })
+    }
+
+    /// Goes on until the search is done, `time` has passed or `stop` is requested. No work is lost
+    /// in any case. The first run gives every size a model, however short it is.
+    pub fn run(
+        &mut self,
+        time: Duration,
+        threads: Option<usize>,
+        stop: &Stop,
+    ) -> Result<(), Error> {
+        let start = Instant::now();
+        if self.is_fresh && 0.0 > 0.0 {
+            self.seed(Method::Seqrep, stop)?;
+        }
+        if self.is_fresh && 0.0 > 0.0 {
+            self.seed(Method::Backward, stop)?;
+        }
+        if self.is_fresh && threads != Some(1) {
+            self.work(start.checked_add(time.min(SOLO_TIME)), 1, stop)?;
+        }
+        if !self.is_done() {
+            self.work(start.checked_add(time), thread_count(threads)?, stop)?;
+        }
+        if self.is_fresh && !self.is_done() {
+            self.seed(Method::Forward, stop)?;
+        }
+        self.is_fresh = false;
+        Ok(())
+    }
+
+    fn work(
+        &mut self,
+        deadline: Option<Instant>,
+        threads: usize,
+        stop: &Stop,
+    ) -> Result<(), Error> {
+        let crew = Crew::new(&mut self.open, &mut self.incumbents, deadline, stop);
+        let shift = || self.simd.dispatch(Shift(&self.problem, &crew, self.simd));
+        self.nodes += match threads {
+            1 => shift(),
+            _ => thread_pool(threads)?.broadcast(|_| shift()).iter().sum(),
+        };
+        stop.check()
+    }
+
+    fn seed(&mut self, method: Method, stop: &Stop) -> Result<(), Error> {
+        let Problem { factor, terms, goal, .. } = &self.problem;
+        let models = greedy(factor, terms, method, goal.max_size, 1, self.simd, stop)?;
+        self.offer(models.iter().map(|model| model.terms.as_slice()), stop)
+    }
+
+    /// Whether nothing is left to search.
+    pub fn is_done(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    /// Nodes visited so far.
+    pub fn nodes(&self) -> u64 {
+        self.nodes
+    }
+
+    /// A rough estimate of the nodes still to visit.
+    pub fn nodes_left(&mut self, stop: &Stop) -> Result<f64, Error> {
+        let mut none = Vec::new();
+        let crew = Crew::new(&mut none, &mut self.incumbents, None, stop);
+        self.simd.dispatch(Survey(Shift(&self.problem, &crew, self.simd), &self.open))
+    }
+
+    /// The best so far: by size and then place, or by place under a criterion.
+    pub fn models(&self) -> Vec<Subset> {
+        self.incumbents.rankings().iter().flat_map(|ranking| ranking.winners()).collect()
+    }
+
+    /// `1 − (proven lower bound)/(value found)`, at worst over [`Self::models`]. It is 0 only when
+    /// they are proven.
+    pub fn gap(&self) -> f64 {
+        let gap =
+            |subtree: &Subtree| subtree.gap(&self.problem, &self.incumbents).max(f64::EPSILON);
+        self.open.iter().map(gap).fold(self.problem.goal.tolerance, f64::max)
+    }
+
+    /// Every model that may still take a place.
+    pub fn contenders(&self) -> impl Iterator<Item = &Subset> {
+        self.incumbents.rankings().iter().flat_map(|ranking| ranking.contenders())
+    }
+
+    /// Scores models, each given by its terms in order, and keeps the contenders.
+    pub fn offer<'m>(
+        &mut self,
+        models: impl IntoIterator<Item = &'m [usize]>,
+        stop: &Stop,
+    ) -> Result<(), Error> {
+        let mut judge = Judge::new(&self.problem, self.simd);
+        for terms in models {
+            stop.check()?;
+            Error::require(self.problem.terms.allows(terms), "a model breaks the search's rules")?;
+            if let Some(model) = judge.score(terms) {
+                self.incumbents.offer(model);
+            }
+        }
+        Ok(())
+    }
+
+    /// What is left to search.
+    pub fn open(&self) -> &[Subtree] {
+        &self.open
+    }
+
+    /// Replaces what is left to search.
+    pub fn reopen(&mut self, subtrees: Vec<Subtree>) -> Result<(), Error> {
+        subtrees.iter().try_for_each(|subtree| subtree.check(&self.problem))?;
+        (self.open, self.is_fresh) = (subtrees, false);
+        Ok(())
+    }
+}
+
+/// One thread's part in a run; it gives the nodes visited.
+struct Shift<'a, 'c>(&'a Problem, &'a Crew<'c>, SimdLevel);
+
+impl WithSimd for Shift<'_, '_> {
+    type Output = u64;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> u64 {
+        let Self(problem, crew, level) = self;
+        let mut worker = Worker::new((simd, level), problem, crew);
+        while let Some((subtree, _claim)) = crew.claim() {
+            worker.search(subtree);
+        }
+        worker.visited
+    }
+}
+
+/// An estimate of the nodes in some subtrees.
+struct Survey<'a, 'c>(Shift<'a, 'c>, &'a [Subtree]);
+
+impl WithSimd for Survey<'_, '_> {
+    type Output = Result<f64, Error>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        let Self(Shift(problem, crew, level), open) = self;
+        Worker::new((simd, level), problem, crew).estimate(open, Instant::now() + ESTIMATE_TIME)
+    }
+}

@@ -1,0 +1,114 @@
+//! The unchanging facts of a search.
+
+use std::sync::Arc;
+
+use super::{Goal, Subtree};
+use crate::basis::dot;
+use crate::{Basis, Error, Factor, Stop, Terms};
+
+/// A search keeps several matrices with this many rows and columns on each thread.
+pub const MAX_COLUMNS: usize = 10_000;
+
+/// Two columns of unit length that differ by less than this give tied models.
+const SAME_COLUMN: f64 = 4e-15;
+
+pub struct Problem {
+    pub factor: Arc<Factor>,
+    pub terms: Arc<Terms>,
+    /// With its sizes narrowed to those that can exist.
+    pub goal: Goal,
+    /// For each column, the candidate terms that have it.
+    pub owners: Vec<Vec<usize>>,
+    /// Whether each term is one column of its own, so that a model's size is its rank.
+    pub size_is_rank: bool,
+    /// No model has a higher rank.
+    pub max_rank: usize,
+}
+
+impl Problem {
+    pub fn new(
+        factor: Arc<Factor>,
+        terms: Arc<Terms>,
+        mut goal: Goal,
+        stop: &Stop,
+    ) -> Result<Self, Error> {
+        terms.check_columns(factor.p())?;
+        goal.check(&factor, &terms)?;
+        let candidates = || terms.forced().iter().chain(terms.free());
+        let mut owners = vec![Vec::new(); factor.p()];
+        for &term in candidates() {
+            terms.columns(term).iter().for_each(|&column| owners[column].push(term));
+        }
+        let columns: Vec<_> = (0..factor.p()).filter(|&j| !owners[j].is_empty()).collect();
+        if columns.len() > MAX_COLUMNS {
+            let count = columns.len();
+            return Err(Error::Invalid(format!(
+                "an exact search takes at most {MAX_COLUMNS} columns, not {count}; \
+                 forward selection takes more"
+            )));
+        }
+        let mut basis = Basis::new(&factor);
+        let forced = basis.score(&terms, terms.forced());
+        let forced =
+            forced.ok_or_else(|| Error::Invalid("an included term adds no rank".into()))?;
+
+        let mut widths: Vec<_> = candidates().map(|&term| terms.columns(term).len()).collect();
+        widths.sort_unstable_by(|a, b| b.cmp(a));
+        let size_is_rank = widths.iter().all(|&width| width == 1) && widths.len() == columns.len();
+        let most_columns: usize = widths.iter().take(goal.max_size).sum();
+        basis.clear();
+        for &column in &columns {
+            stop.check()?;
+            if basis.rank() < most_columns {
+                basis.push(column);
+            }
+        }
+        let max_rank = basis.rank().max(forced.rank);
+        goal.max_size = goal.max_size.min(widths.len()).min(max_rank);
+        Ok(Self { factor, terms, goal, owners, size_is_rank, max_rank })
+    }
+
+    /// The whole search.
+    pub fn root(&self) -> Subtree {
+        let excluded = if self.goal.n_best == 1 { self.later_copies() } else { Vec::new() };
+        let bounds = vec![0.0; self.max_rank + 1];
+        Subtree { included: Vec::new(), excluded, first_rank: 0, bounds }
+    }
+
+    /// Terms that repeat an earlier one, and so lose every tie for first place. Left in, each
+    /// would double the search.
+    fn later_copies(&self) -> Vec<usize> {
+        let (factor, terms) = (&self.factor, &self.terms);
+        let column = |term: usize| factor.column(terms.columns(term)[0]);
+        let stands_alone =
+            |term: &&usize| terms.needs(**term).is_empty() && terms.needed_by(**term).is_empty();
+        if !self.size_is_rank {
+            return Vec::new();
+        }
+        // Copies have the same projection on any direction, so sorting brings them together.
+        let direction: Vec<_> = (1..=factor.height).map(|i| (i as f64).sqrt().fract()).collect();
+        let projection = |&term: &usize| (dot(column(term), &direction).abs(), term);
+        let mut sorted: Vec<_> = terms.free().iter().filter(stands_alone).map(projection).collect();
+        sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
+
+        let is_copy = |earlier: usize, later: usize| {
+            let (a, b) = (column(earlier), column(later));
+            let sign = dot(a, b).signum();
+            let entry = |x: &[f64], i: usize| x.get(i).copied().unwrap_or(0.0);
+            let apart = (0..factor.height).map(|i| (entry(a, i) - sign * entry(b, i)).powi(2));
+            let noise = |term: usize| factor.noise[terms.columns(term)[0]];
+            apart.sum::<f64>() < SAME_COLUMN.powi(2)
+                && noise(earlier) <= noise(later).max(crate::basis::MIN_NOISE)
+        };
+        let mut copies = Vec::new();
+        for alike in sorted.chunk_by_mut(|a, b| b.0 - a.0 < 1e-12) {
+            alike.sort_by_key(|&(_, term)| term);
+            for (i, &(_, term)) in alike.iter().enumerate() {
+                if alike[..i].iter().any(|&(_, earlier)| is_copy(earlier, term)) {
+                    copies.push(term);
+                }
+            }
+        }
+        copies
+    }
+}

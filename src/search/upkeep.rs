@@ -1,0 +1,150 @@
+//! When to make a new frame, and how to keep the old ones.
+//!
+//! A frame can be packed, have `E` fitted, or be built afresh from the factor. Each is done only
+//! where the work expected below the node is several times its cost.
+
+use pulp::Simd;
+
+use super::build::Builder;
+use super::examine::ENUMERATED;
+use super::frame::Frame;
+use super::node::{ADD, Node};
+use super::projection::Projection;
+use super::separable;
+use super::vector::vectorized;
+use super::worker::Worker;
+use crate::Error;
+
+/// The frames other than the current one.
+pub struct Frames<S: Simd> {
+    /// Those of the forks above, innermost last.
+    outer: Vec<Frame<S>>,
+    spare: Vec<Frame<S>>,
+    spare_node: Node<S>,
+    /// The work of the last building.
+    build_work: usize,
+}
+
+impl<S: Simd> Frames<S> {
+    pub fn new(simd: S) -> Self {
+        Self { outer: Vec::new(), spare: Vec::new(), spare_node: Node::new(simd), build_work: 0 }
+    }
+
+    /// Makes `current` the frame of the fork at this depth.
+    #[inline(always)]
+    pub fn unwind(&mut self, current: &mut Frame<S>, depth: usize) {
+        while current.depth > depth {
+            let outer = self.outer.pop().expect("the outermost frame has depth 0");
+            self.spare.push(std::mem::replace(current, outer));
+        }
+    }
+}
+
+impl<S: Simd> Worker<'_, '_, S> {
+    /// Spends on the current node's frame what the work expected below it is likely to repay.
+    #[inline(always)]
+    pub fn tidy(&mut self) -> Result<(), Error> {
+        let expected = std::mem::take(&mut self.expected);
+        let (state, status) = (&self.node.state, &self.frame.status);
+        let (m, most_added) = (state.free, state.high - 1 - state.rank);
+        if expected < 1000 || most_added < 2 {
+            return Ok(());
+        }
+        let is_deep = most_added > ENUMERATED;
+        let is_stale = state.sweeps[ADD] > 0 || m < self.frame.columns.len();
+        if expected / 2 > self.frames.build_work
+            && (self.problem.goal.press.is_some() && state.rank > status.built_at
+                || is_stale && self.node.is_worn(&self.frame)
+                || is_stale && !status.has_inverse && is_deep && m <= status.invertible_at)
+        {
+            self.rebuild()?;
+        }
+
+        let (state, status) = (&self.node.state, &self.frame.status);
+        let (m, slots) = (state.free, self.frame.columns.len());
+        let middle = ((state.low + state.high) / 2).saturating_sub(state.rank);
+        let eagerness = if self.record.pays(middle) { 1.0 } else { 50.0 };
+        let refit = (status.has_inverse && is_deep && state.regular | (m == slots))
+            && self.problem.goal.strong_bounds
+            && 1.0 > 0.0
+            && (state.low < state.high && m > ENUMERATED)
+            && expected as f64 > eagerness * (m * m * m) as f64
+            && (status.fitted_at == 0 || m + 4 <= status.fitted_at);
+        let is_narrower = m.div_ceil(S::F64_LANES) * 8 <= self.node.cells.len() * 7;
+        let pack = expected as f64 > 4.0 * (m * slots) as f64
+            && (is_narrower || state.sweeps[ADD] >= (2).max(m / 16));
+        if (refit || pack) && m < slots {
+            self.pack();
+        }
+        if refit { self.fit_separable() } else { Ok(()) }
+    }
+
+    /// After a tangled column is decided, others may have come free of their dependency.
+    pub fn untangle(&mut self) -> Result<(), Error> {
+        let state = &mut self.node.state;
+        state.worn |= self.frame.status.has_inverse;
+        let tangled = (0..self.frame.columns.len()).filter(|&slot| self.frame.is_tangled(slot));
+        let is_large = state.high > state.rank + 2 * ENUMERATED && state.free > 24;
+        if state.worn && is_large && tangled.count() < 16 {
+            self.expected = usize::MAX;
+            return self.rebuild();
+        }
+        Ok(())
+    }
+
+    /// Builds the current node afresh from the factor, or closes it if it is inadmissible.
+    pub fn rebuild(&mut self) -> Result<(), Error> {
+        let (start, problem) = (self.meter.work, self.problem);
+        let reweighted = self.judge.reweighted(&self.choices, self.node.state.rank);
+        let (factor, unit) = match &reweighted {
+            Some(factor) => {
+                self.meter.spend(5000 + factor.n * factor.p() * (16 + factor.p()) / 16)?;
+                (factor, factor.tss())
+            }
+            None => (&*problem.factor, 1.0),
+        };
+        let projection = Projection::new(problem, factor, &mut self.choices, &mut self.meter)?;
+        let Some(projection) = projection else {
+            self.node.state.high = 0;
+            return Ok(());
+        };
+        let mut frame = self.spare_frame();
+        let (node, scratch, meter) =
+            (&mut self.frames.spare_node, &mut self.scratch, &mut self.meter);
+        let mut builder = Builder { node, frame: &mut frame, scratch, meter };
+        vectorized!(self.simd, { builder.build(&projection, &self.node.state, unit) })?;
+        frame.status.built_at = projection.rank();
+        self.adopt(frame);
+        self.frames.build_work = self.meter.work - start;
+        Ok(())
+    }
+
+    fn pack(&mut self) {
+        self.meter.work += self.node.state.free.pow(2);
+        let mut frame = self.spare_frame();
+        vectorized!(self.simd, {
+            frame.pack(&mut self.frames.spare_node, (&self.node, &self.frame), &mut self.scratch);
+        });
+        self.adopt(frame);
+    }
+
+    fn fit_separable(&mut self) -> Result<(), Error> {
+        self.frame.status.fitted_at = self.node.state.free;
+        vectorized!(self.simd, {
+            separable::fit((&self.node, &mut self.frame), &mut self.scratch, &mut self.meter)
+        })
+    }
+
+    fn spare_frame(&mut self) -> Frame<S> {
+        self.frames.spare.pop().unwrap_or_else(|| Frame::new(self.simd, self.problem.factor.p()))
+    }
+
+    /// Makes this frame, and the spare node that goes with it, the current ones.
+    fn adopt(&mut self, mut frame: Frame<S>) {
+        std::mem::swap(&mut self.node, &mut self.frames.spare_node);
+        frame.depth = self.depth;
+        let old = std::mem::replace(&mut self.frame, frame);
+        let frames = &mut self.frames;
+        if old.depth < self.depth { frames.outer.push(old) } else { frames.spare.push(old) }
+    }
+}

@@ -1,0 +1,228 @@
+//! One thread's depth-first walk through a subtree.
+//!
+//! At a fork the node is saved and becomes its including child. When that is finished, the saved
+//! node comes back and becomes the excluding child.
+
+use pulp::Simd;
+
+use super::Subtree;
+use super::choices::{Choice, Choices};
+use super::crew::Crew;
+use super::examine::Branch;
+use super::frame::{Frame, Scratch};
+use super::incumbents::Limits;
+use super::judge::Judge;
+use super::meter::Meter;
+use super::node::{ADD, CHANGE, DIAGONAL, DROP, Node};
+use super::problem::Problem;
+use super::relaxation::Record;
+use super::upkeep::Frames;
+use crate::{Error, SimdLevel};
+
+/// Work between two looks at the clock and the crew.
+const TICK: usize = 20_000;
+
+/// A node whose excluding child is still to come.
+struct Fork<S: Simd> {
+    node: Node<S>,
+    term: usize,
+    /// The length of the trail, and the work done, when the fork was made.
+    decisions: usize,
+    work: usize,
+}
+
+pub struct Worker<'a, 'c, S: Simd> {
+    pub simd: S,
+    pub problem: &'a Problem,
+    pub crew: &'a Crew<'c>,
+    pub choices: Choices<'a>,
+    pub node: Node<S>,
+    pub frame: Frame<S>,
+    pub frames: Frames<S>,
+    /// The first `depth` are in use.
+    forks: Vec<Fork<S>>,
+    pub depth: usize,
+    pub judge: Judge<'a>,
+    pub limits: Limits,
+    pub record: Record,
+    pub scratch: Scratch<S>,
+    pub meter: Meter<'c>,
+    pub visited: u64,
+    /// The work that is likely to lie below the current node.
+    pub expected: usize,
+}
+
+impl<'a, 'c, S: Simd> Worker<'a, 'c, S> {
+    pub fn new((simd, level): (S, SimdLevel), problem: &'a Problem, crew: &'a Crew<'c>) -> Self {
+        Self {
+            simd,
+            problem,
+            crew,
+            choices: Choices::new(problem),
+            node: Node::new(simd),
+            frame: Frame::new(simd, problem.factor.p()),
+            frames: Frames::new(simd),
+            forks: Vec::new(),
+            depth: 0,
+            judge: Judge::new(problem, level),
+            limits: Limits::new(problem.terms.count(), problem.factor.p()),
+            record: Record::new(),
+            scratch: Scratch::new(simd),
+            meter: Meter::new(crew.stop),
+            visited: 0,
+            expected: 0,
+        }
+    }
+
+    /// Makes the root of a subtree the current node.
+    pub fn enter(&mut self, subtree: &Subtree) -> Result<(), Error> {
+        self.depth = 0;
+        self.frames.unwind(&mut self.frame, 0);
+        self.choices.rewind(0);
+        subtree.included.iter().for_each(|&term| self.choices.decide(term, Choice::In));
+        subtree.excluded.iter().for_each(|&term| self.choices.decide(term, Choice::Out));
+        self.crew.refresh(&mut self.limits, &self.problem.goal);
+        let state = &mut self.node.state;
+        (state.low, state.high) = (subtree.ranks().start, subtree.ranks().end);
+        state.rss[DROP] = subtree.bounds.iter().copied().fold(f64::INFINITY, f64::min);
+        state.rank = 0;
+        self.expected = usize::MAX;
+        self.rebuild()
+    }
+
+    /// Searches a subtree, and hands back to the crew what is left when the run is over.
+    #[inline(always)]
+    pub fn search(&mut self, subtree: Subtree) {
+        let start = self.meter.work;
+        if self.enter(&subtree).is_err() {
+            return self.crew.release([subtree]);
+        }
+        // However short the run, it gets further than the building that the next one must repeat.
+        let mut next_tick = 2 * self.meter.work - start;
+        loop {
+            let step = match self.examine() {
+                Err(stopped) => Err(stopped),
+                Ok(Some(Branch { term, is_forced })) => {
+                    if !is_forced {
+                        self.fork(term);
+                    }
+                    self.include(term)
+                }
+                Ok(None) => match self.backtrack() {
+                    // What is left at a fork tends to cost about as much as its first child did.
+                    Some((term, spent)) => self.exclude(term, spent),
+                    None => return,
+                },
+            };
+            if self.meter.work > next_tick || step.is_err() {
+                next_tick = self.meter.work + TICK;
+                if self.crew.is_over() {
+                    let open = (0..=self.depth).filter_map(|depth| self.detach(depth, &subtree));
+                    let open: Vec<_> = open.collect();
+                    return self.crew.release(open);
+                }
+                self.crew.refresh(&mut self.limits, &self.problem.goal);
+                if self.crew.is_hungry() {
+                    let shallowest = (0..self.depth).find_map(|depth| self.detach(depth, &subtree));
+                    self.crew.release(shallowest);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn fork(&mut self, term: usize) {
+        if self.forks.len() == self.depth {
+            self.forks.push(Fork { node: Node::new(self.simd), term, decisions: 0, work: 0 });
+        }
+        let fork = &mut self.forks[self.depth];
+        fork.node.copy_from(&self.node);
+        (fork.term, fork.decisions, fork.work) =
+            (term, self.choices.trail().len(), self.meter.work);
+        self.depth += 1;
+    }
+
+    /// Returns to the nearest fork that is still open, and gives its term and the work since.
+    #[inline(always)]
+    fn backtrack(&mut self) -> Option<(usize, usize)> {
+        self.depth = self.forks[..self.depth].iter().rposition(|fork| fork.node.state.high > 0)?;
+        let fork = &mut self.forks[self.depth];
+        std::mem::swap(&mut self.node.cells, &mut fork.node.cells);
+        self.node.state = fork.node.state;
+        self.choices.rewind(fork.decisions);
+        self.frames.unwind(&mut self.frame, self.depth);
+        Some((fork.term, self.meter.work - fork.work))
+    }
+
+    /// Turns the current node into its child that includes a term.
+    #[inline(always)]
+    pub fn include(&mut self, term: usize) -> Result<(), Error> {
+        let first = self.choices.trail().len();
+        self.choices.decide(term, Choice::In);
+        self.node.state.patience = [0; 2];
+        let mut was_tangled = false;
+        for &term in &self.choices.trail()[first..] {
+            for &column in self.problem.terms.columns(term) {
+                let Some(slot) = self.frame.free_slot(&self.node, column) else { continue };
+                if self.node.cells.at(DIAGONAL[ADD], slot) <= 0.0 {
+                    // Only the factor can tell whether the column adds rank.
+                    return self.rebuild();
+                }
+                was_tangled |= !self.node.state.regular && self.frame.is_tangled(slot);
+                self.node.sweep(&mut self.frame, ADD, slot);
+            }
+        }
+        if was_tangled { self.untangle() } else { Ok(()) }
+    }
+
+    /// Turns the current node into its child that excludes a term, below which `expected` work is
+    /// likely to lie.
+    #[inline(always)]
+    pub fn exclude(&mut self, term: usize, expected: usize) -> Result<(), Error> {
+        let (first, regular) = (self.choices.trail().len(), self.node.state.regular);
+        self.choices.decide(term, Choice::Out);
+        let mut was_tangled = false;
+        for &term in &self.choices.trail()[first..] {
+            for &column in self.problem.terms.columns(term) {
+                let Some(slot) = self.frame.free_slot(&self.node, column) else { continue };
+                if regular || self.choices.free_owners(column).next().is_none() {
+                    was_tangled |= !regular && self.frame.is_tangled(slot);
+                    self.node.sweep(&mut self.frame, DROP, slot);
+                }
+            }
+        }
+        self.expected = expected;
+        if was_tangled { self.untangle() } else { Ok(()) }
+    }
+
+    /// Gives up the excluding child of the fork at this depth, or the current node.
+    fn detach(&mut self, depth: usize, within: &Subtree) -> Option<Subtree> {
+        let (node, term, decisions) = match self.forks[..self.depth].get_mut(depth) {
+            Some(fork) => (&mut fork.node, Some(fork.term), fork.decisions),
+            None => (&mut self.node, None, self.choices.trail().len()),
+        };
+        let state = node.state;
+        node.state.high = 0;
+        if state.low >= state.high {
+            return None;
+        }
+        let slots = 0..node.cells.len() * S::F64_LANES;
+        let mut costs: Vec<_> = slots.map(|slot| node.cells.at(CHANGE[DROP], slot)).collect();
+        costs.sort_unstable_by(|a, b| b.total_cmp(a));
+        let bound = |rank: usize| {
+            let cost = costs.get(rank.saturating_sub(state.rank)).unwrap_or(&0.0);
+            (state.rss[DROP] + cost).max(within.bounds[rank - within.first_rank])
+        };
+        Some(Subtree {
+            included: self.choices.decided(Choice::In, decisions),
+            excluded: self
+                .choices
+                .decided(Choice::Out, decisions)
+                .into_iter()
+                .chain(term)
+                .collect(),
+            first_rank: state.low,
+            bounds: (state.low..state.high).map(bound).collect(),
+        })
+    }
+}
