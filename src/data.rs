@@ -1,6 +1,6 @@
 //! The rows of a problem, borrowed from the caller in whatever layout they have.
 
-use ndarray::{ArrayView1, s};
+use ndarray::ArrayView1;
 
 use crate::Error;
 
@@ -38,24 +38,20 @@ impl Column<'_> {
     #[inline(always)]
     pub(crate) fn read(&self, rows: &[usize], out: &mut [f64]) {
         match self {
-            Self::F64(values) => read(values, rows, out),
-            Self::F32(values) => read(values, rows, out),
+            Self::F64(values) => read(*values, rows, out),
+            Self::F32(values) => read(*values, rows, out),
         }
     }
 }
 
 #[inline(always)]
-fn read<T: Copy + Into<f64>>(values: &ArrayView1<T>, rows: &[usize], out: &mut [f64]) {
+fn read<T: Copy + Into<f64>>(values: ArrayView1<T>, rows: &[usize], out: &mut [f64]) {
     let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else { return };
-    let out = &mut out[..rows.len()];
-    if last - first >= rows.len() {
-        out.iter_mut().zip(rows).for_each(|(out, &row)| *out = values[row].into());
-    } else if let Some(values) = values.as_slice() {
-        out.iter_mut().zip(&values[first..]).for_each(|(out, &value)| *out = value.into());
-    } else {
-        ndarray::Zip::from(out)
-            .and(values.slice(s![first..=last]))
-            .for_each(|out, &value| *out = value.into());
+    match values.as_slice() {
+        Some(values) if last - first < rows.len() => {
+            out.iter_mut().zip(&values[first..=last]).for_each(|(out, &value)| *out = value.into());
+        }
+        _ => out.iter_mut().zip(rows).for_each(|(out, &row)| *out = values[row].into()),
     }
 }
 

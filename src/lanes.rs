@@ -48,15 +48,14 @@ impl<S: Simd> Lanes<S> {
 
     #[inline(always)]
     pub fn splat(simd: S, value: f64) -> Self {
-        let mut line = Line::default();
-        cast_slice_mut(&mut line.0).fill(simd.splat_f64s(value));
-        Self { simd, line }
+        Self { simd, line: Line([value; LANES]) }
     }
 
     /// The larger of each number and the magnitude of its counterpart.
     #[inline(always)]
     pub fn max_abs(self, other: Self) -> Self {
-        self.zip(other, |simd, a, b| simd.max_f64s(a, simd.abs_f64s(b)))
+        // pulp's `abs_f64s` is not always inlined, and then costs several calls.
+        self.zip(other.zip(Self::splat(self.simd, 0.0) - other, S::max_f64s), S::max_f64s)
     }
 
     #[inline(always)]
