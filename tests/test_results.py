@@ -46,16 +46,8 @@ def test_is_immutable(make):
 
 def test_arrays_are_read_only():
     model = fs.lm(FORMULA, STATE)
-    for name in [
-        "coef",
-        "std_err",
-        "t_values",
-        "p_values",
-        "fitted",
-        "residuals",
-        "leverage",
-        "cooks_distance",
-    ]:
+    rows = ["fitted", "residuals", "leverage", "std_residuals", "cooks_distance"]
+    for name in ["coef", "std_err", "t_values", "p_values", *rows]:
         assert not getattr(model, name).flags.writeable
 
 

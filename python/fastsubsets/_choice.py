@@ -43,15 +43,15 @@ def best_among(problem: Problem, models: Sequence[Scored], criterion: Criterion)
     rank = fits.p - problem.intercept
     values = loss * scale[rank] * size_scale[fits.size] + offset[rank]
     finite = np.flatnonzero(np.isfinite(values))
-    require_choice(problem, len(finite), criterion)
+    require_choice(problem, len(finite))
     return int(finite[tied_for_least(values[finite], problem.tss)[0]])
 
 
-def require_choice(problem: Problem, count: int, criterion: Criterion) -> None:
+def require_choice(problem: Problem, count: int) -> None:
     if not count:
         raise ValueError(
             f"no model of {problem.min_size} or more independent terms has a residual degree of "
-            f"freedom and a finite {criterion.name} on these {problem.n} rows"
+            f"freedom and a finite value of the criterion on these {problem.n} rows"
         )
 
 

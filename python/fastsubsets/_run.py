@@ -71,9 +71,8 @@ def run_search(
 def run_watched(search: _core.Search, options: RunOptions, started: float) -> None:
     """Go on in slices, with a fresh estimate of the work left each time that the time doubles."""
     next_estimate, has_warned, expected = 0.0, False, 0.0
-    with progress_bar(
-        options.progress, bar_format="{desc} {percentage:3.0f}%|{bar}|{postfix}"
-    ) as bar:
+    layout = "Searching {percentage:3.0f}%|{bar}| {desc}"
+    with progress_bar(options.progress, total=1, bar_format=layout) as bar:
         while not search.done and (elapsed := monotonic() - started) < options.time_limit:
             if elapsed >= next_estimate or not bar.disable:
                 next_estimate, expected = 2 * elapsed, search.nodes + search.nodes_left()
@@ -81,6 +80,7 @@ def run_watched(search: _core.Search, options: RunOptions, started: float) -> No
             seconds_left = elapsed * max(expected / nodes - 1, 0)
             if seconds_left > 30 * DAY and not has_warned:
                 has_warned = True
+                bar.clear()
                 warn(
                     f"this search may need {duration(seconds_left)} to finish its proof. A smaller "
                     "max_size, or select in place of best_subsets, is far quicker; time_limit "
@@ -89,17 +89,17 @@ def run_watched(search: _core.Search, options: RunOptions, started: float) -> No
             if not bar.disable:
                 bar.n = max(nodes / max(expected, nodes + 1), elapsed / options.time_limit)
                 left = duration(min(seconds_left, options.time_limit - elapsed))
-                bar.set_postfix_str(f"{nodes:,} nodes, gap {search.gap:.2g}, about {left} left")
+                bar.set_description_str(f"{nodes:,} nodes, gap {search.gap:.2g}, about {left} left")
             search.run(min(SLICE_SECONDS, options.time_limit - elapsed), options.threads)
 
 
-def progress_bar(progress: bool | None, total: int = 1, **settings: Any) -> tqdm[Any]:
+def progress_bar(progress: bool | None, **settings: Any) -> tqdm[Any]:
     """A bar on standard error; by default, only in a terminal or a notebook."""
     from tqdm import tqdm
 
     if progress is None:
         progress = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    return tqdm(**{"desc": "Searching", **settings}, total=total, leave=False, disable=not progress)
+    return tqdm(**settings, leave=False, disable=not progress)
 
 
 def duration(seconds: float) -> str:

@@ -148,5 +148,5 @@ def find_selection(
     rows = problem.press_rows if rule is PRESS else None
     search = run_search(problem, n_best, options, weighting(problem, rule), rows)
     models = tuple(search.models())
-    require_choice(problem, len(models), rule)
+    require_choice(problem, len(models))
     return Selection(problem, models, search.gap, search.nodes, criterion)
