@@ -64,7 +64,8 @@ class Case:
         return self.fit(self.ordered(set(fit.terms) ^ {term}))
 
     def adds_rank(self, terms):
-        """Whether each term adds rank to the ones before it."""
+        """Whether each term adds rank to the forced ones and those before it."""
+        terms = tuple(sorted(terms, key=lambda term: term not in self.forced))
         ranks = [self.fit(terms[:count]).p for count in range(len(terms) + 1)]
         return len(set(ranks)) == len(ranks)
 

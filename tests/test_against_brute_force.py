@@ -60,7 +60,7 @@ def test_size_limits_only_cut_the_list(case):
 
 
 def test_select_and_best(case):
-    sizes = {"min_size": len(case.forced) + (case.n == 15)}
+    sizes = {"min_size": len(case.forced) + (case.n == 15 and len(case.admissible) > 1)}
     fits = [fit for fit in case.admissible if len(fit.terms) >= sizes["min_size"]]
     if case.is_saturated:
         sizes["max_size"] = max(sizes["min_size"], min(3, len(case.allowed) - 1))

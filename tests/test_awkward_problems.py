@@ -192,3 +192,11 @@ def test_a_path_stops_on_meeting_a_model_again():
     restless = ByPValue(p_enter=1.0, p_remove=0.0)
     path = walk_path(pose(build_design(*noise(30, 3))), restless, "both", [], None)
     assert (len(path.steps), "earlier model" in path.stop_reason) == (1, True)
+
+
+@ignore_dependence
+@pytest.mark.parametrize("method", METHODS)
+def test_a_forced_term_counts_before_the_others(method):
+    X, e = noise(40, 2)
+    options = {"groups": {"pair": [0, 1]}, "include": "x2", "method": method}
+    assert fs.best_subsets(X[:, [0, 1, 0]], 5 * X[:, 1] + e, **options).best().size == 2
