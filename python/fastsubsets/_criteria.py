@@ -117,14 +117,9 @@ class Likelihood(Criterion):
         penalty = self.penalty(problem.n, p) / problem.n
         steps = np.fmin(np.diff(penalty, prepend=penalty[0]), STEEPEST_STEP)
         exponent = np.cumsum(steps)
-        scale = np.where(
-            np.isinf(penalty) | (exponent > LARGEST_EXPONENT), np.inf, np.exp(exponent)
-        )
-        return (
-            scale,
-            np.zeros(len(p)),
-            np.exp(self.size_penalty(len(problem.names), size) / problem.n),
-        )
+        exponent[np.isinf(penalty) | (exponent > LARGEST_EXPONENT)] = np.inf
+        size_exponent = self.size_penalty(len(problem.names), size) / problem.n
+        return np.exp(exponent), np.zeros(len(p)), np.exp(size_exponent)
 
 
 class MallowsCp(Criterion):
