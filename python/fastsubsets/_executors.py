@@ -1,0 +1,49 @@
+"""One interface to a `concurrent.futures` executor or a Dask client."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_LARGE_TASK_WARNING = "distributed.admin.large-graph-warning-threshold"
+
+
+class Workers:
+    """Runs `job(*arguments)` on the user's executor, which schedules and retries as it sees fit.
+
+    `job` carries the bulky data, as a picklable callable. Dask gets it once. Any other executor
+    gets it with every task, so give that a few large tasks.
+    """
+
+    def __init__(self, executor: Any, job: Callable[..., Any]) -> None:
+        distributed = sys.modules.get("distributed")
+        if distributed and isinstance(executor, distributed.Client):
+            self.count: int = max(sum(executor.nthreads().values()), 1)
+            # Unlike scattered data, the result of a task outlives the worker that held it.
+            with sys.modules["dask"].config.set({_LARGE_TASK_WARNING: sys.maxsize}):
+                self._job = executor.submit(_same, job, pure=False)
+            self._executor: Executor = executor.get_executor(pure=False)
+        elif isinstance(executor, Executor):
+            self.count = getattr(executor, "_max_workers", None) or os.cpu_count() or 1
+            self._job, self._executor = job, executor
+        else:
+            raise ValueError(
+                "executor must be a concurrent.futures.Executor or a dask.distributed.Client, "
+                f"not {type(executor).__name__}"
+            )
+
+    def submit(self, *arguments: Any) -> Future[Any]:
+        return self._executor.submit(_call, self._job, *arguments)
+
+
+def _same(value: T) -> T:
+    return value
+
+
+def _call(job: Callable[..., T], *arguments: Any) -> T:
+    return job(*arguments)
