@@ -54,7 +54,9 @@ impl Factor {
 
     /// An RSS in the data's units, and exactly zero for a perfect fit.
     pub fn unscale(&self, rss: f64) -> f64 {
-        snap_to_zero(rss) * self.tss()
+        let length = self.lengths[self.p()];
+        // In this order zero stays zero even if the total sum of squares overflows.
+        snap_to_zero(rss) * length * length
     }
 
     /// The most independent columns that `n` rows allow.

@@ -39,4 +39,11 @@ impl SimdLevel {
     pub fn dispatch<Kernel: WithSimd>(self, kernel: Kernel) -> Kernel::Output {
         self.0.dispatch(kernel)
     }
+
+    /// Runs plain loops compiled for this level; the closure must be `#[inline(always)]`. Given
+    /// straight to [`Self::dispatch`], it would sit behind a shim that is not.
+    #[inline(always)]
+    pub fn vectorise<T>(self, loops: impl FnOnce() -> T) -> T {
+        self.dispatch(loops)
+    }
 }

@@ -1,5 +1,6 @@
 //! Forward selection, backward elimination and sequential replacement (Miller 2002, *Subset
-//! Selection in Regression*, chapter 3). Every model is admissible in the sense of [`Basis::score`].
+//! Selection in Regression*, chapter 3). Every model is admissible in the sense of [`Basis::score`],
+//! and a term enters only if it raises the rank.
 
 use std::sync::Arc;
 

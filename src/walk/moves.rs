@@ -4,7 +4,7 @@
 //! Where it is in doubt, the move is tried on a copy of the model's own columns.
 
 use super::Walk;
-use super::table::{Moments, Table};
+use super::table::Table;
 use crate::basis::{add_multiple, dot};
 use crate::{Error, Stop};
 
@@ -28,12 +28,11 @@ impl Walk {
     /// Each term that the rules let enter, if `add`, or leave, if `drop`, in order.
     pub fn moves(&self, add: bool, drop: bool, stop: &Stop) -> Result<Vec<Move>, Error> {
         let scorer = Scorer::new(self);
-        let mut moments = None;
         let mut moves = Vec::new();
         for &term in self.terms.free() {
             stop.check()?;
             let (rank, rss) = if add && self.may_enter(term) {
-                scorer.add(term, moments.get_or_insert_with(|| self.table.moments()))
+                scorer.add(term)
             } else if drop && self.may_leave(term) {
                 scorer.drop(term)
             } else {
@@ -46,7 +45,7 @@ impl Walk {
 
     /// Each term that may leave, with a lower bound on the RSS once another has taken its place.
     pub(super) fn exchange_floors(&self, stop: &Stop) -> Result<Vec<(usize, f64)>, Error> {
-        let (scorer, moments) = (Scorer::new(self), self.table.moments());
+        let scorer = Scorer::new(self);
         let free = || self.terms.free().iter().copied();
         let lone_column = |term| match *self.terms.columns(term) {
             [column] if self.uses[column] == 0 && self.spare.is_empty() => Some(column),
@@ -54,9 +53,8 @@ impl Walk {
         };
         let entering = free().filter(|&term| self.may_enter(term)).map(lone_column);
         let entering: Option<Vec<_>> = entering.collect();
-        let floor = |term| {
-            entering.as_ref().map_or(0.0, |columns| scorer.exchange_floor(term, columns, &moments))
-        };
+        let floor =
+            |term| entering.as_ref().map_or(0.0, |columns| scorer.exchange_floor(term, columns));
         free()
             .filter(|&term| self.may_leave(term))
             .map(|term| stop.check().map(|()| (term, floor(term))))
@@ -86,19 +84,20 @@ impl<'a> Scorer<'a> {
         Self { walk, table, rss: table.rss(), slopes: table.inverse.solve(&fitted), fitted, strain }
     }
 
-    fn add(&self, term: usize, moments: &Moments) -> (usize, f64) {
+    fn add(&self, term: usize) -> (usize, f64) {
         let columns = self.walk.terms.columns(term);
         let is_new = |column: &usize| self.walk.uses[*column] == 0;
         let (gain, rss) = match columns {
-            [column] if is_new(column) => self.add_column(*column, moments),
+            [column] if is_new(column) => self.add_column(*column),
             _ => self.add_columns(&columns.iter().copied().filter(is_new).collect::<Vec<_>>()),
         };
         (self.table.rank() + gain, if gain == 0 { self.rss } else { rss })
     }
 
     /// The rank gained, and the RSS if there is a gain.
-    fn add_column(&self, column: usize, moments: &Moments) -> (usize, f64) {
-        let (table, square) = (self.table, moments.squares[column]);
+    fn add_column(&self, column: usize) -> (usize, f64) {
+        let (table, moments) = (self.table, self.table.moments());
+        let square = moments.squares[column];
         // No inflation grows by more than the new column's own, `1 / square`.
         let is_clear = square > 2.0 * self.strain.max(table.noise[column].powi(2));
         if table.rank() + 1 >= table.max_rank || !is_clear {
@@ -175,14 +174,12 @@ impl<'a> Scorer<'a> {
         (rank + regained, if regained == places.len() { self.rss } else { trial.rss() })
     }
 
-    fn exchange_floor(&self, term: usize, entering: &[usize], moments: &Moments) -> f64 {
-        let (mut squares, mut products) = (moments.squares.clone(), moments.products.clone());
-        let response = self.table.response();
+    fn exchange_floor(&self, term: usize, entering: &[usize]) -> f64 {
+        let (mut moments, response) = (self.table.moments().clone(), self.table.response());
         for direction in self.table.lost_directions(&self.places(term)) {
-            let row = self.table.combine(0, &direction);
-            squares.iter_mut().zip(&row).for_each(|(square, entry)| *square += entry * entry);
-            add_multiple(&mut products, row[response], &row);
+            moments.include(&self.table.along(&direction), 0..response + 1);
         }
+        let (squares, products) = (moments.squares, moments.products);
         let independent = entering.iter().filter(|&&j| squares[j] > self.table.noise[j].powi(2));
         let gain = independent.map(|&j| products[j].powi(2) / squares[j]).fold(0.0, f64::max);
         squares[response] * (1.0 - EXCHANGE_MARGIN) - gain

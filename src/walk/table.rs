@@ -5,9 +5,15 @@
 //! rotations (Golub and Van Loan, *Matrix Computations*, §6.5), so nothing squares the condition
 //! number. The loops run along rows and sum down columns, which any vector width does alike.
 
+use std::ops::Range;
+use std::sync::OnceLock;
+
 use super::inverse::{Inverse, rotate};
 use crate::basis::{MIN_NOISE, add_multiple, dot, make_reflector};
 use crate::{Factor, SimdLevel};
+
+/// Columns that are worked on together, so that they stay in cache.
+const STRIP: usize = 512;
 
 #[derive(Clone)]
 pub(super) struct Table {
@@ -19,20 +25,39 @@ pub(super) struct Table {
     /// The triangle's columns, in its order.
     pub active: Vec<usize>,
     pub inverse: Inverse,
+    moments: OnceLock<Moments>,
     simd: SimdLevel,
 }
 
 /// Of each column's residual.
+#[derive(Clone)]
 pub(super) struct Moments {
     pub squares: Vec<f64>,
     /// With the response's residual.
     pub products: Vec<f64>,
 }
 
+impl Moments {
+    fn zeros(width: usize) -> Self {
+        Self { squares: vec![0.0; width], products: vec![0.0; width] }
+    }
+
+    /// Counts these columns of one more row.
+    #[inline(always)]
+    pub fn include(&mut self, row: &[f64], columns: Range<usize>) {
+        let response = row[row.len() - 1];
+        let sums =
+            self.squares[columns.clone()].iter_mut().zip(&mut self.products[columns.clone()]);
+        for ((square, product), entry) in sums.zip(&row[columns]) {
+            *square += entry * entry;
+            *product += entry * response;
+        }
+    }
+}
+
 impl Table {
     /// The table of the empty model.
     pub fn new(factor: &Factor, simd: SimdLevel) -> Self {
-        const STRIP: usize = 32;
         let (height, width) = (factor.height, factor.p() + 1);
         let mut entries = vec![0.0; height * width];
         for (k, strip) in factor.entries.chunks(STRIP * height).enumerate() {
@@ -43,7 +68,15 @@ impl Table {
         }
         let noise = factor.noise.iter().map(|noise| noise.max(MIN_NOISE)).collect();
         let max_rank = factor.max_rank();
-        Self { entries, noise, max_rank, active: Vec::new(), inverse: Inverse::default(), simd }
+        Self {
+            entries,
+            noise,
+            max_rank,
+            active: Vec::new(),
+            inverse: Inverse::default(),
+            moments: OnceLock::new(),
+            simd,
+        }
     }
 
     /// A copy that has only the active columns and then these, numbered anew from zero.
@@ -67,6 +100,7 @@ impl Table {
             max_rank: self.max_rank - first_row,
             active: Vec::new(),
             inverse: Inverse::default(),
+            moments: OnceLock::new(),
             simd: self.simd,
         }
     }
@@ -98,13 +132,13 @@ impl Table {
         if self.rank() < self.max_rank { dot(&residual, &residual) } else { 0.0 }
     }
 
-    /// The sum of multiples of the rows from `first` on.
-    pub fn combine(&self, first: usize, multiples: &[f64]) -> Vec<f64> {
+    /// Each column's part along a direction in fitted coordinates.
+    pub fn along(&self, direction: &[f64]) -> Vec<f64> {
         let mut sum = vec![0.0; self.noise.len()];
-        self.simd.dispatch(
+        self.simd.vectorise(
             #[inline(always)]
             || {
-                for (row, &multiple) in self.rows(first).zip(multiples) {
+                for (row, &multiple) in self.rows(0).zip(direction) {
                     if multiple != 0.0 {
                         add_multiple(&mut sum, multiple, row);
                     }
@@ -114,23 +148,19 @@ impl Table {
         sum
     }
 
-    pub fn moments(&self) -> Moments {
-        let (mut squares, mut products) =
-            (vec![0.0; self.noise.len()], vec![0.0; self.noise.len()]);
-        self.simd.dispatch(
-            #[inline(always)]
-            || {
-                for row in self.rows(self.rank()) {
-                    let response = row[self.response()];
-                    for ((square, product), entry) in squares.iter_mut().zip(&mut products).zip(row)
-                    {
-                        *square += entry * entry;
-                        *product += entry * response;
+    pub fn moments(&self) -> &Moments {
+        self.moments.get_or_init(|| {
+            let mut moments = Moments::zeros(self.noise.len());
+            self.simd.vectorise(
+                #[inline(always)]
+                || {
+                    for row in self.rows(self.rank()) {
+                        moments.include(row, 0..row.len());
                     }
-                }
-            },
-        );
-        Moments { squares, products }
+                },
+            );
+            moments
+        })
     }
 
     /// The coefficients of a column on the active ones, if it adds rank to them by the rule of
@@ -155,31 +185,53 @@ impl Table {
         let Some(slopes) = self.admit(column, square) else { return false };
         let diagonal = -square.sqrt().copysign(reflector[0]);
         make_reflector(&mut reflector, diagonal);
-        let products = self.combine(rank, &reflector);
-        self.simd.dispatch(
-            #[inline(always)]
-            || {
-                for (row, &entry) in self.entries[rank * width..].chunks_mut(width).zip(&reflector)
-                {
-                    if entry != 0.0 {
-                        add_multiple(row, -entry, &products);
-                        row[column] = 0.0;
-                    }
-                }
-            },
-        );
+        self.reflect(&reflector, column);
         self.entries[rank * width + column] = diagonal;
         self.inverse.push(slopes, diagonal);
         self.active.push(column);
         true
     }
 
+    /// Applies the reflector that clears a column, a strip of columns at a time, so that a wide table
+    /// is fetched from memory once. If that touches every row, it takes the moments on the way.
+    fn reflect(&mut self, reflector: &[f64], column: usize) {
+        let (first, width) = (self.rank() * self.noise.len(), self.noise.len());
+        let mut moments = (!reflector.contains(&0.0)).then(|| Moments::zeros(width));
+        let rows = &mut self.entries[first..];
+        let touched = || reflector.iter().enumerate().filter(|(_, entry)| **entry != 0.0);
+        self.simd.vectorise(
+            #[inline(always)]
+            || {
+                // The moments need the response, which is in the last strip.
+                for start in (0..width).step_by(STRIP).rev() {
+                    let strip = start..width.min(start + STRIP);
+                    let mut products = vec![0.0; strip.len()];
+                    for (i, &entry) in touched() {
+                        add_multiple(&mut products, entry, &rows[i * width + start..]);
+                    }
+                    for (i, &entry) in touched() {
+                        let row = &mut rows[i * width..][..width];
+                        add_multiple(&mut row[start..], -entry, &products);
+                        if strip.contains(&column) {
+                            row[column] = 0.0;
+                        }
+                        if let (Some(moments), 1..) = (&mut moments, i) {
+                            moments.include(row, strip.clone());
+                        }
+                    }
+                }
+            },
+        );
+        self.moments = moments.map_or_else(OnceLock::new, OnceLock::from);
+    }
+
     /// Takes the column in this place out of the triangle.
     pub fn remove(&mut self, place: usize) {
         self.active.remove(place);
+        self.moments.take();
         let Self { entries, active, inverse, noise, simd, .. } = self;
         let width = noise.len();
-        simd.dispatch(
+        simd.vectorise(
             #[inline(always)]
             || {
                 let mut rotations = Vec::with_capacity(active.len() - place);
