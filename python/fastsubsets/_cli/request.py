@@ -1,0 +1,71 @@
+"""What the user has said about the file, by flags and by the formula."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from .._input.expression import Call
+from .._input.formula import formula_recipe
+from .._input.messages import unknown
+from .._input.syntax import words_of
+
+MISSING_MARKS = (
+    "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", r"\N", ".",
+)  # fmt: skip
+
+
+def tidy(text: str) -> str:
+    """Without the differences that nobody can see."""
+    return unicodedata.normalize("NFC", text).strip()
+
+
+@dataclass(frozen=True)
+class Request:
+    formula: str
+    weights: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    skip: int = 0
+    skip_footer: int | None = None
+    header: bool = True
+    row_names: bool = False
+    factor: Sequence[str] = ()
+    na: Sequence[str] = ()
+    default_na: bool = True
+
+    @cached_property
+    def missing_marks(self) -> list[str]:
+        return ["", *map(tidy, self.na), *(MISSING_MARKS if self.default_na else ())]
+
+    @cached_property
+    def mentioned(self) -> list[str]:
+        """The words that may name a column."""
+        words = words_of(self.formula)
+        names = [
+            text if kind == "name" else text[1:-1]
+            for (kind, text), following in zip(words, [*words[1:], None], strict=True)
+            if kind in ("name", "quoted", "string") and text != "." and following != ("symbol", "(")
+        ]
+        return [*names, *self.factor, *([self.weights] if self.weights else [])]
+
+    def offered(self, names: Sequence[str], row_names: Sequence[object]) -> list[str]:
+        """The columns that the formula sees. Row names are among them only if it asks."""
+        return [name for name in names if name not in row_names or name in self.mentioned]
+
+    def used(self, names: Sequence[str]) -> dict[str, bool]:
+        """The columns that the fit reads, and whether the formula calls each a factor."""
+        for name in self.factor:
+            if name not in names:
+                raise ValueError(f"--factor: {unknown('column', name, names)}")
+        recipe = formula_recipe(self.formula, tuple(names), self.weights, True)
+        used = dict.fromkeys([*recipe.sources, *(n for n in names if n == self.weights)], False)
+        for variable in recipe.variables:
+            match variable:
+                case Call("factor" | "as.factor" | "C" | "relevel", (str(name), *_)):
+                    used[name] = True
+        return used
