@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use crate::{Basis, Error, Factor, Press, Stop, Terms};
 
-/// A table with a row for each model, in the order of their lists of terms.
+/// A table with a row for each model, in the order of their lists of free terms.
 #[derive(Clone, Debug, Default)]
 pub struct AllSubsets {
     /// Whether each model holds each term, model after model.
@@ -40,15 +40,19 @@ pub fn all_subsets(
     }
 
     let mut table = AllSubsets::default();
-    let mut bases = vec![Basis::new(factor)];
+    let mut forced = Basis::new(factor);
+    if forced.score(terms, terms.forced()).is_none() {
+        return Ok(Some(table));
+    }
+    let mut bases = vec![forced];
     let mut models = Models::new(terms, sizes);
-    let mut is_admissible = true;
+    let mut is_admissible = bases[0].score(terms, terms.forced()).is_some();
     while models.advance(is_admissible) {
         stop.check()?;
         if let Some(&term) = models.chosen.last() {
             bases.truncate(models.chosen.len());
             let mut basis = bases[bases.len() - 1].clone();
-            is_admissible = basis.push_term(terms, term) > 0;
+            is_admissible = terms.is_forced(term) || basis.push_term(terms, term) > 0;
             bases.push(basis);
         }
         if is_admissible && models.is_whole() {
@@ -66,8 +70,7 @@ pub fn all_subsets(
 struct Models<'a> {
     terms: &'a Terms,
     sizes: RangeInclusive<usize>,
-    /// The forced and the free terms, in order.
-    candidates: Vec<usize>,
+    /// The free terms that are in, in order.
     chosen: Vec<usize>,
     holds: Vec<bool>,
     /// How many reasons there are to hold each term: being forced, chosen, or needed by a chosen one.
@@ -79,26 +82,19 @@ struct Models<'a> {
 
 impl<'a> Models<'a> {
     fn new(terms: &'a Terms, sizes: RangeInclusive<usize>) -> Self {
-        let mut candidates = [terms.forced(), terms.free()].concat();
-        candidates.sort_unstable();
-        let mut reasons = vec![0; terms.count()];
-        terms.forced().iter().for_each(|&term| reasons[term] = 1);
-        let (holds, committed) = (vec![false; terms.count()], terms.forced().len());
-        Self {
-            terms,
-            sizes,
-            candidates,
-            chosen: Vec::new(),
-            holds,
-            reasons,
-            committed,
-            started: false,
-        }
+        let (mut holds, mut reasons) = (vec![false; terms.count()], vec![0; terms.count()]);
+        terms.forced().iter().for_each(|&term| (holds[term], reasons[term]) = (true, 1));
+        let committed = terms.forced().len();
+        Self { terms, sizes, chosen: Vec::new(), holds, reasons, committed, started: false }
     }
 
-    /// Whether the chosen terms are a model by themselves.
+    fn size(&self) -> usize {
+        self.terms.forced().len() + self.chosen.len()
+    }
+
+    /// Whether the terms that are in make a model by themselves.
     fn is_whole(&self) -> bool {
-        self.committed == self.chosen.len() && self.sizes.contains(&self.committed)
+        self.committed == self.size() && self.sizes.contains(&self.committed)
     }
 
     /// Moves on, past the extensions of the chosen terms unless `extend`, and says if it could.
@@ -120,16 +116,17 @@ impl<'a> Models<'a> {
 
     /// Chooses the earliest term from `first` on that leads to a model, if there is one.
     fn choose_from(&mut self, first: usize) -> bool {
-        if self.chosen.len() >= *self.sizes.end() {
+        if self.size() >= *self.sizes.end() {
             return false;
         }
-        for at in self.candidates.partition_point(|&term| term < first)..self.candidates.len() {
-            let term = self.candidates[at];
+        let free = self.terms.free();
+        for at in free.partition_point(|&term| term < first)..free.len() {
+            let term = free[at];
             let is_open = |&&later: &&usize| {
                 self.terms.needs(later).iter().all(|&needed| needed >= term || self.holds[needed])
             };
-            let short = self.sizes.start().saturating_sub(self.chosen.len());
-            if self.candidates[at..].iter().filter(is_open).take(short).count() < short {
+            let short = self.sizes.start().saturating_sub(self.size());
+            if free[at..].iter().filter(is_open).take(short).count() < short {
                 return false;
             }
             if is_open(&&term) {

@@ -112,6 +112,9 @@ fn the_table_holds_every_admissible_model() {
         let table = all_subsets(rows.factor(), &terms, sizes.clone(), 512, press, &Stop::default());
         let (table, mut expected) = (table.unwrap().unwrap(), problem.brute_force(&terms));
         expected.retain(|(model, _)| sizes.contains(&model.len()));
+        let free_terms =
+            |model: &[usize]| Vec::from_iter(terms.free().iter().filter(|t| model.contains(t)));
+        expected.sort_by_key(|(model, _)| free_terms(model));
         let members =
             expected.iter().flat_map(|(model, _)| (0..terms.count()).map(|t| model.contains(&t)));
         assert_eq!(table.members, Vec::from_iter(members), "seed {seed}");

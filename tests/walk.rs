@@ -203,6 +203,15 @@ fn greedy_methods_follow_their_definitions() {
 }
 
 #[test]
+fn a_forced_term_counts_before_a_group_that_holds_it() {
+    let problem = Problem::random(&mut Rng::with_seed(5), 30, 2);
+    let terms = Terms::new(vec![vec![0, 1], vec![0]], vec![Vec::new(); 2], &[1], &[]).unwrap();
+    for method in [Method::Forward, Method::Backward, Method::Seqrep] {
+        assert_eq!(run(&problem, &terms, method, 2, 1).unwrap()[1].terms, [0, 1]);
+    }
+}
+
+#[test]
 fn earlier_terms_win_once_the_fit_is_perfect() {
     let mut problem = Problem::random(&mut Rng::with_seed(2), 30, 6);
     problem.y = problem.x[4].clone();

@@ -10,6 +10,9 @@ use super::arrays::{Floats, Matrix, Out, Vector, indices};
 use super::{PyFactor, PyTerms, READ_COST, interruptible, simd_level};
 use crate::{Error, Press, Rows};
 
+/// What a pickle holds.
+type State<'py> = (PyFactor, Out<'py, f64>);
+
 #[pyclass(name = "Rows", module = "fastsubsets._core", frozen)]
 pub(crate) struct PyRows(pub Arc<Rows>);
 
@@ -44,10 +47,7 @@ impl PyRows {
         })
     }
 
-    fn __reduce__<'py>(
-        &self,
-        py: Python<'py>,
-    ) -> PyResult<(Bound<'py, PyAny>, (PyFactor, Out<'py, f64>))> {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, State<'py>)> {
         let state = (PyFactor(self.0.factor().clone()), PyArray1::from_slice(py, self.0.entries()));
         Ok((py.get_type::<Self>().getattr("_restore")?, state))
     }

@@ -100,7 +100,8 @@ impl Path<'_> {
     fn is_admissible(&mut self, model: &[usize], term: usize, gain: usize) -> bool {
         let terms = &self.walk.terms;
         // Only a term that partly overlaps the model can leave a later one with nothing to add.
-        let is_harmless = gain == terms.columns(term).len() || model.last() == Some(&term);
+        let last_free = model.iter().rfind(|held| terms.forced().binary_search(held).is_err());
+        let is_harmless = gain == terms.columns(term).len() || last_free == Some(&term);
         gain > 0 && (is_harmless || self.judge.score(terms, model).is_some())
     }
 

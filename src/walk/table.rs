@@ -139,9 +139,7 @@ impl Table {
             #[inline(always)]
             || {
                 for (row, &multiple) in self.rows(0).zip(direction) {
-                    if multiple != 0.0 {
-                        add_multiple(&mut sum, multiple, row);
-                    }
+                    add_multiple(&mut sum, multiple, row);
                 }
             },
         );

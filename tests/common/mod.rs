@@ -126,9 +126,12 @@ impl Problem {
         )
     }
 
-    /// The regression on these terms, if they keep the rules and each adds rank to those before it.
+    /// The regression on these terms, if they keep the rules and each adds rank to those before it,
+    /// with the forced terms first.
     pub fn admissible(&self, terms: &Terms, model: &[usize]) -> Option<Answer> {
-        let ranks = (0..=model.len()).map(|size| self.fit_terms(terms, &model[..size]).rank);
+        let mut order = model.to_vec();
+        order.sort_by_key(|term| !terms.forced().contains(term));
+        let ranks = (0..=model.len()).map(|size| self.fit_terms(terms, &order[..size]).rank);
         (terms.allows(model) && ranks.is_sorted_by(|a, b| a < b))
             .then(|| self.fit_terms(terms, model))
     }
