@@ -19,6 +19,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO, TypeAlias
 
 import duckdb
+import pandas as pd
 
 from .._input.messages import listed, unknown
 from .grid import HEAD_LINES, Grid, header_place
@@ -109,7 +110,7 @@ def cell_text(cell: object, decimal: str) -> str:
         return re.sub(r"[\r\n]+", " ", str(cell))
     text = repr(cell).removesuffix(".0")
     # A fourth decimal keeps 1.234 from looking like a group of thousands.
-    return (text + "0" * (text[-4:-3] == ".")).replace(".", decimal)
+    return (text + "0" * (text[-4:-3] == "." and abs(cell) >= 1)).replace(".", decimal)
 
 
 def read_parquet(database: Any, path: Path, request: Request) -> Data:
@@ -125,9 +126,8 @@ def read_parquet(database: Any, path: Path, request: Request) -> Data:
     offered = request.offered(names, row_names)
     used = request.used(offered)
     wanted = ", ".join(f"#{j + 1}" for j, name in enumerate(names) if name in used)
-    frame = database.execute(f"SELECT {wanted} {source}", file).df()
+    columns = database.execute(f"SELECT {wanted} {source}", file).fetchnumpy()
     declared = [c["name"] for c in pandas.get("columns", []) if c["pandas_type"] == "categorical"]
-    frame = frame.astype(
-        {name: "category" for name in (*declared, *request.factor) if name in used}
-    )
-    return {name: frame.get(name) for name in offered}, lambda i: f"row {i + 1}"
+    for name in {*declared, *request.factor}.intersection(used):
+        columns[name] = pd.Series(columns[name]).astype("category")
+    return {name: columns.get(name) for name in offered}, lambda i: f"row {i + 1}"

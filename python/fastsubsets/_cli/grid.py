@@ -15,15 +15,13 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import duckdb
-import numpy as np
 
 from .._input.columns import is_numeral
 from .._input.messages import unknown
 from .request import Request, tidy
 
-HEAD_LINES = 1000
-"""The header is looked for in this many lines."""
-SAMPLE_LINES, SAMPLE_CHARACTERS = 100, 50_000
+HEAD_LINES, HEAD_CHARACTERS = 200, 100_000
+"""The dialect and the header are looked for in this many lines, or fewer if they are long."""
 
 
 class Kind(IntEnum):
@@ -101,12 +99,12 @@ class Grid:
         self.database, self.body, self.is_sheet = database, body, is_sheet
         self.unit = "row" if is_sheet else "line"
         lines = chain([text.readline().removeprefix("\ufeff")], text)
-        head = list(islice(lines, request.skip, request.skip + HEAD_LINES))
+        head = first_lines(islice(lines, request.skip, None))
         if not any(map(str.strip, head)):
             raise ValueError(
                 "there are no data" + " beneath the lines of --skip" * bool(request.skip)
             )
-        if any("\0" in line for line in head[:2]):
+        if "\0" in head[0]:  # UTF-16 without a byte-order mark, or no text at all.
             raise UnicodeError
         self.delimiter, self.escape = (",", "") if is_sheet else dialect_of(head, request)
 
@@ -129,8 +127,8 @@ class Grid:
         marks = {f"mark{i}": mark for i, mark in enumerate(request.missing_marks)}
         is_missing = f"cell IN ({', '.join('$' + name for name in marks)})"
         cells = self._query(_CELLS.replace("{is_missing}", is_missing), **_PARAMETERS, **marks)
-        self.kinds = np.asfortranarray(cells["kind"].reshape(-1, self.width))
-        self.numbers = np.asfortranarray(cells["number"].reshape(-1, self.width))
+        self.kinds = cells["kind"].reshape(-1, self.width)
+        self.numbers = cells["number"].reshape(-1, self.width)
 
     def texts(self, columns: Sequence[int]) -> list[Any]:
         """Whole columns as they are written."""
@@ -203,13 +201,21 @@ class Grid:
         )
 
 
+def first_lines(lines: Iterator[str]) -> list[str]:
+    head, size = [], 0
+    for line in islice(lines, HEAD_LINES):
+        head.append(line)
+        size += len(line)
+        if size > HEAD_CHARACTERS and len(head) > 4:
+            break
+    return head
+
+
 def dialect_of(head: Sequence[str], request: Request) -> tuple[str, str]:
     """The delimiter, and what escapes a quote if it is not doubled."""
     from clevercsv import Detector
 
-    sample = "".join(head[:SAMPLE_LINES])
-    sample = sample[: sample.find("\n", SAMPLE_CHARACTERS) + 1 or None]
-    dialect = Detector().detect(sample, delimiters=[*(request.delimiter or ",;\t| ")])
+    dialect = Detector().detect("".join(head), delimiters=[*(request.delimiter or ",;\t| ")])
     delimiter = request.delimiter or (dialect and dialect.delimiter) or ","
     return delimiter, "\\" if dialect and dialect.escapechar == "\\" else ""
 

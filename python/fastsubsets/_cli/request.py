@@ -31,8 +31,10 @@ class Request:
     encoding: str = "utf-8"
     sheet: str | None = None
     skip: int = 0
-    skip_footer: int | None = None
+    skip_footer: int = 0
+    totals: bool = True
     header: bool = True
+    units_row: bool = False
     row_names: bool = False
     factor: Sequence[str] = ()
     na: Sequence[str] = ()
@@ -48,7 +50,7 @@ class Request:
         words = words_of(self.formula)
         names = [
             text if kind == "name" else text[1:-1]
-            for (kind, text), following in zip(words, [*words[1:], None], strict=True)
+            for (kind, text), following in zip(words, [*words[1:], None], strict=False)
             if kind in ("name", "quoted", "string") and text != "." and following != ("symbol", "(")
         ]
         return [*names, *self.factor, *([self.weights] if self.weights else [])]

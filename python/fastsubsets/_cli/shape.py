@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +16,11 @@ from .request import Request
 
 # What pandas and readr call a column that had no name.
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?|\.\.\.\d+)?")
-_SUMMARY = re.compile(
-    r"((grand|sub)\W?)?(totals?|totaa?le?|sum|summe|somme|suma|gesamt|mean|average|avg|median)\W*",
-    re.IGNORECASE,
-)
+_TOTAL = re.compile(r"(?i)(.*\W)?(sub)?total(s|e|t)?\W*")
+_SUMMARY = re.compile(r"(?i)\W*(sum|summe|somme|suma|gesamt|totaal|mean|average|avg|median)\W*")
 _FOOTER_ROWS = 5
+# Relative to a total: a sheet sums exact values, but may save them rounded.
+_SUM_ROUNDING = 1e-3
 
 
 class Shape(NamedTuple):
@@ -31,15 +32,13 @@ class Shape(NamedTuple):
 
 
 def shape_of(grid: Grid, request: Request) -> Shape:
-    rows = np.flatnonzero((grid.kinds > Kind.BLANK).any(axis=1))
-    if request.skip_footer is None:
-        rows = without_notes(grid, rows)
-    rows = rows[: max(len(rows) - (request.skip_footer or 0), 0)]
+    rows = without_footer(grid, filled_rows(grid)[request.units_row :], request.skip_footer)
     if not len(rows):
         raise ValueError("there are no rows of data beneath the header")
     header = aligned_header(grid, rows, request)
     check_above(grid)
-    if request.skip_footer is None:
+    check_units(grid, rows)
+    if request.totals:
         check_totals(grid, rows)
 
     is_unnamed = [bool(_UNNAMED.fullmatch(name)) for name in header]
@@ -68,16 +67,26 @@ def shape_of(grid: Grid, request: Request) -> Shape:
     return Shape(rows, {name: column_of[name] for name in offered}, used)
 
 
-def without_notes(grid: Grid, rows: Ints) -> Ints:
-    """A note beneath the table has some words, no number and mostly empty cells."""
-    end = len(rows)
+def filled_rows(grid: Grid) -> Ints:
+    return np.flatnonzero((grid.kinds > Kind.BLANK).any(axis=1))
+
+
+def or_skip_footer(grid: Grid, i: int) -> str:
+    """The advice that leaves row i out, if it is near the end."""
+    count = int((filled_rows(grid) >= i).sum())
+    return f", or pass --skip-footer {count}" * (count <= 2 * _FOOTER_ROWS)
+
+
+def without_footer(grid: Grid, rows: Ints, skipped: int) -> Ints:
+    """Without the last rows, and then without notes: words, no number and mostly empty cells."""
+    end = max(len(rows) - skipped, 0)
     while end and grid.kinds[rows[end - 1]].max() == Kind.WORD:
         if 2 * (grid.kinds[rows[end - 1]] > Kind.BLANK).sum() > grid.width:
             break
         end -= 1
     if 0 < end < len(rows):
         place, cells = grid.row(rows[end])
-        warn(f"left out the note from {place} on: {''.join(cells).strip()[:40]!r}")
+        warn(f"left out the rows from {place} on: {' '.join(cells).strip()[:40]!r}")
     return rows[:end]
 
 
@@ -100,7 +109,7 @@ def aligned_header(grid: Grid, rows: Ints, request: Request) -> list[str]:
         i = int(is_odd.argmax())
         raise ValueError(
             f"{grid.place(rows[i])} has {cells[i]} cells, not {len(header)}: correct it"
-            + (f", or pass --skip-footer {len(rows) - i}" if len(rows) - i <= _FOOTER_ROWS else "")
+            + or_skip_footer(grid, rows[i])
         )
     return header
 
@@ -133,33 +142,42 @@ def check_above(grid: Grid) -> None:
         warn(f"left out what is above the header in {grid.unit} {grid.header_line}: {title!r}")
 
 
+def check_units(grid: Grid, rows: Ints) -> None:
+    first, others = grid.kinds[rows[0]], grid.kinds[rows[1:3]]
+    if first.max() == Kind.WORD and ((first == Kind.WORD) & (others > Kind.WORD)).any():
+        raise ValueError(
+            f"{grid.place(rows[0])} has words where the next rows have numbers: pass --units-row "
+            "to leave it out, or --na with any word that marks a missing value"
+        )
+
+
 def check_totals(grid: Grid, rows: Ints) -> None:
-    """Refuse a last row that sums up the others, by its label or by its numbers."""
-    for count in range(min(_FOOTER_ROWS, len(rows) - 3), 0, -1):
-        i, above = rows[-count], rows[:-count]
-        if sums_up(grid, i, above) or is_labelled_summary(grid, i, above):
-            raise ValueError(
-                f"{grid.place(i)} looks like a row of totals: pass --skip-footer {count} to leave "
-                "it out, or --skip-footer 0 if it is data"
-            )
+    footer = rows[3:][-_FOOTER_ROWS:]
+    if len(footer) and (found := [*sum_rows(grid, footer), *labelled_rows(grid, rows, footer)]):
+        raise ValueError(
+            f"{grid.place(min(found))} looks like a row of totals: pass --no-totals if it is data; "
+            f"else delete it{or_skip_footer(grid, min(found))}"
+        )
 
 
-def sums_up(grid: Grid, i: int, above: Ints) -> bool:
-    """Whether most of its numbers are, to rounding, sums of at least three others of one sign."""
-    columns = np.flatnonzero(np.abs(grid.numbers[i]) > 0)
-    matches = 0
-    for j in columns:
-        last, others = grid.numbers[i, j], grid.numbers[:, j]
-        # The first rows nearly always rule the column out, which spares the whole sum.
-        if np.nanmax(np.abs(others[above[:100]]), initial=0) < abs(last):
-            matches += bool(np.isclose(np.nansum(others[above]), last, rtol=1e-3, atol=0))
-    return matches >= 2 and 2 * matches >= len(columns)
+def sum_rows(grid: Grid, footer: Ints) -> Iterator[int]:
+    """Rows of which most numbers are the sums of those above."""
+    above = grid.numbers[: footer[0]]
+    sums = above.sum(axis=0, where=np.isfinite(above))
+    for i in footer:
+        numbers = np.nan_to_num(grid.numbers[i], posinf=0, neginf=0)
+        matches = np.isclose(sums, numbers, rtol=_SUM_ROUNDING, atol=0)[numbers != 0]
+        if matches.sum() >= 2 and matches.mean() > 0.5:
+            yield i
+        sums += numbers
 
 
-def is_labelled_summary(grid: Grid, i: int, above: Ints) -> bool:
-    """Whether it has a word such as Total that is no category of its column."""
-    columns = np.flatnonzero(grid.kinds[i] == Kind.WORD)[:2].tolist()
-    return any(
-        _SUMMARY.fullmatch(cells[i].strip()) and cells[i] not in cells[above]
-        for cells in grid.texts(columns)
-    )
+def labelled_rows(grid: Grid, rows: Ints, footer: Ints) -> Iterator[int]:
+    """Rows called a total, and last rows called a mean or the like where that is no category."""
+    columns = np.flatnonzero((grid.kinds[footer] == Kind.WORD).any(axis=0))[:2]
+    for cells in grid.texts(columns.tolist()):
+        for word in set(cells[rows]):
+            if (is_total := _TOTAL.fullmatch(word)) or _SUMMARY.fullmatch(word):
+                first = rows[np.argmax(cells[rows] == word)]
+                if is_total or first in footer:
+                    yield first

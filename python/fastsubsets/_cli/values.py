@@ -69,7 +69,7 @@ def check_no_numbers(grid: Grid, rows: Ints, name: str, j: int) -> None:
 
 def decimal_mark(grid: Grid, rows: Ints, numeric: dict[str, int], request: Request) -> str:
     """The one mark under which the numbers of the file can be read."""
-    kinds = grid.kinds[rows]
+    kinds = np.asfortranarray(grid.kinds[rows])
 
     def first(kind: Kind, columns: Sequence[int]) -> tuple[int, int] | None:
         j = next((j for j in columns if kind in kinds[:, j]), None)
@@ -85,17 +85,16 @@ def decimal_mark(grid: Grid, rows: Ints, numeric: dict[str, int], request: Reque
         for mark, cell in proofs.items():
             if mark != request.decimal:
                 raise ValueError(
-                    f"{described(cell)}, which is no number under --decimal {request.decimal} so "
+                    f"{described(cell)}, which is no number under --decimal {request.decimal!r}: "
                     "correct it, or pass --factor with its column if these are categories"
                 )
         return request.decimal
     if len(proofs) == 2:
         raise ValueError(
             f"the decimal marks differ: {described(proofs['.'])}, and {described(proofs[','])}. "
-            "Correct one, or pass --decimal , if the numbers of a sheet are beside text like that"
-            if grid.is_sheet
-            else f"the decimal marks differ: {described(proofs['.'])}, and {described(proofs[','])}. "
             "Correct one, or pass --factor with its column if these are categories"
+            + ", or --decimal ',' if the text of this sheet has decimal commas"
+            * grid.is_sheet
         )
 
     unsure = first(Kind.COMMA_OR_GROUP, used) or first(Kind.POINT_OR_GROUP, used)

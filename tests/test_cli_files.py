@@ -1,0 +1,228 @@
+"""A file as people save it gives the clean file's fit, or a message with the flag that does."""
+
+import csv
+import json
+import re
+import shlex
+
+import fastsubsets as fs
+import numpy as np
+import pandas as pd
+import pytest
+from fastsubsets._cli import main
+
+rng = np.random.default_rng(0)
+DATA = pd.DataFrame(
+    {
+        "y": rng.normal(50, 9, 30).round(2),
+        "price": rng.integers(500, 90_000, 30),
+        "rate": rng.normal(0, 2, 30).round(3),
+        "region": rng.choice(["North", "Süd", "None"], 30),
+        "sold": rng.choice([True, False], 30),
+        "income": rng.uniform(0, 2e6, 30).round(1),
+    }
+)
+DATA.loc[3, "rate"] = DATA.loc[9, "region"] = np.nan
+NAMED = DATA.set_axis([f"house {i}" for i in range(30)])
+
+
+def text(data=DATA, **settings):
+    return data.to_csv(**{"index": False, "lineterminator": "\n", **settings})
+
+
+def grouped(thousands, decimal, sep):
+    marks = str.maketrans(",.", thousands + decimal)
+    cells = DATA.select_dtypes("number").map(lambda x: f"{x:,}".translate(marks))
+    return text(DATA.assign(**cells), sep=sep)
+
+
+def with_line(number, line, content=None):
+    lines = (content or CLEAN).splitlines()
+    return "\n".join([*lines[: number - 1], line, *lines[number - 1 :]]) + "\n"
+
+
+CLEAN = text()
+TOTALS = ",".join(str(DATA[c].sum()) if DATA[c].dtype.kind in "fi" else "" for c in DATA)
+SAME = {
+    "clean": CLEAN,
+    "tabs": text(sep="\t"),
+    "semicolons and decimal commas": text(sep=";", decimal=","),
+    "quoted decimal commas": text(decimal=","),
+    "thousands commas": grouped(",", ".", ","),
+    "thousands points": grouped(".", ",", ";"),
+    "thousands spaces": grouped("\xa0", ",", ";"),
+    "mark and CRLF": "\ufeff" + text(lineterminator="\r\n"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 5).replace("0\n", "0\r"),
+    "NA": text(na_rep="NA"),
+    "a point for missing": text(na_rep="."),
+    "all quoted": text(quoting=csv.QUOTE_ALL),
+    "spaces": CLEAN.replace(",", " , "),
+    "minus signs": CLEAN.replace("-", "\u2212"),
+    "decomposed accent": CLEAN.replace("ü", "u\u0308", 1),
+    "blank rows": "\n" + with_line(5, "\n  \n,,,,,") + "\n,,,,,\n",
+    "title": "Houses, sold; 2020\n\n" + CLEAN,
+    "padded title": "y,,,,,\nExported,2020,,,,\n" + CLEAN,
+    "sep line": "sep=;\n" + text(sep=";", decimal=","),
+    "note": CLEAN + "\nSource: a survey, revised\n",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators beneath the header": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "pandas index": text(index=True),
+    "pandas index, saved twice": text(DATA.reset_index(names="Unnamed: 0"), index=True),
+    "write.csv": text(NAMED, index=True, na_rep="NA", quoting=csv.QUOTE_NONNUMERIC),
+    "write.table": text(NAMED, index=True, index_label=False, sep=" ", na_rep="NA"),
+    "write.table with numbers": text(index=True, index_label=False, sep="\t"),
+}
+SETTLED = {
+    "Latin-1": (CLEAN.encode("latin-1"), "not utf-8", "--encoding cp1252"),
+    "UTF-16": (text(sep="\t").encode("utf-16"), "not utf-8", "--encoding utf-16"),
+    "own missing mark": (text(na_rep="?"), "'?' in line 5", "--na='?'"),
+    "totals": (CLEAN + TOTALS, "line 32", "--skip-footer 1"),
+    "means": (CLEAN + "50,4,0.1,Mean,True,9\n\nNote,\n", "line 32", "--skip-footer 2"),
+    "cut short": (CLEAN + "51.5,70", "line 32 has 2 cells", "--skip-footer 1"),
+    "units": (with_line(2, "m,$,%,,,$"), "line 2", "--units-row"),
+    "numbers above": ("1,2,3,a,True,4\n" + CLEAN, "header is in line 2", "--skip 1"),
+    "shuffled row names": (
+        text(DATA.set_axis(range(30, 0, -1)), index=True, index_label=False),
+        "6 names",
+        "--row-names",
+    ),
+    "repeated index": (text(DATA.set_axis([0, 1] * 15), index=True), "column 1", "--row-names"),
+}
+REFUSED = {
+    "empty": ("", "no data"),
+    "header alone": ("y,x\n", "no rows"),
+    "no header": (text(header=False), "--no-header"),
+    "stray word": (with_line(4, "\n1,about 2,3,North,True,4"), "'about 2' in line 5"),
+    "underscore": (with_line(4, "1,1_2,3,North,True,4"), "'1_2' in line 4"),
+    "two marks": (with_line(4, '1,2,"3,5",North,True,4'), "'3,5' in line 4"),
+    "infinity": (with_line(4, "\n1,inf,3,North,True,4"), "infinite value in line 5"),
+    "long row": (with_line(4, "1,2,3,5,North,True,4"), "line 4 has 7 cells"),
+    "late long row": ("y,x\n" + "1,2\n" * 500 + "1,2,3\n", "line 502 has 3 cells"),
+    "open quote": (with_line(4, '1,2,3,"North,True,4'), "line 4"),
+    "unquoted decimal commas": ("y,x\n7,5,1\n3,25,2\n9,5,4\n", "2 names"),
+    "subtotal": (with_line(9, "1,2,3,North Total,,4"), "line 9 looks like a row of totals"),
+    "two spellings": (with_line(2, "1,2,3,north,True,4"), "'north' in line 2"),
+    "percentages": (text(DATA.assign(rate=["5%", "10%"] * 15)), "'5%' in line 2"),
+    "duplicate names": (CLEAN.replace("rate", "price"), "columns 2 and 3"),
+    "blank name": (CLEAN.replace("rate", ""), "column 3 has no name"),
+    "empty column": (text(DATA.assign(rate=np.nan)), "'rate' has no values"),
+}
+
+
+@pytest.fixture
+def lm(tmp_path, capsys):
+    """The fit of a file, or the message that refuses it."""
+
+    def fit(content, flags="", formula="y ~ .", name="data.csv"):
+        path = tmp_path / name
+        if callable(content):
+            content(path)
+        else:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        status = main(["lm", str(path), formula, "--format=json", *shlex.split(flags)])
+        out, err = capsys.readouterr()
+        return err.splitlines()[-1] if status else json.loads(out)
+
+    return fit
+
+
+def assert_fits(content, data=DATA, formula="y ~ ."):
+    assert isinstance(content, dict), content
+    model = fs.lm(formula, data)
+    assert (content["n_obs"], content["n_dropped"]) == (model.n_obs, model.n_dropped)
+    assert tuple(row["name"] for row in content["coefficients"]) == model.names
+    assert [row["coef"] for row in content["coefficients"]] == pytest.approx(model.coef, rel=1e-12)
+
+
+@pytest.mark.parametrize("content", SAME.values(), ids=SAME)
+def test_the_clean_result(lm, content):
+    assert_fits(lm(content))
+
+
+@pytest.mark.parametrize(("content", "cause", "flag"), SETTLED.values(), ids=SETTLED)
+def test_the_flag_that_the_message_names_settles_it(lm, content, cause, flag):
+    assert cause in (message := lm(content))
+    assert flag in message
+    assert_fits(lm(content, flag))
+
+
+@pytest.mark.parametrize(("content", "cause"), REFUSED.values(), ids=REFUSED)
+def test_refused(lm, content, cause):
+    assert cause in lm(content)
+
+
+@pytest.mark.parametrize(("mark", "other"), [".,", ",."])
+def test_three_digits_after_a_mark_are_not_guessed_at(lm, mark, other):
+    data = pd.DataFrame({"y": [3, 1, 4, 1, 5], "x": [1.234, 2.001, 7.5, 12.345, 999.999]})
+    content = text(data, sep=";", float_format="%.3f", decimal=mark)
+    assert re.search(f"'1{mark}234' in line 2.*--decimal", lm(content))
+    assert_fits(lm(content, f"--decimal {mark}"), data)
+    assert_fits(lm(content, f"--decimal {other}"), data.assign(x=(data.x * 1000).round()))
+    assert_fits(lm(text(data, float_format="%.3f")), data)
+
+
+def test_columns_that_the_formula_leaves_out_may_hold_anything(lm):
+    content = text(DATA.assign(notes=['two\nlines, "quoted"', "1,5", "7"] * 10))
+    assert_fits(lm(content, formula="y ~ . - notes"))
+
+
+def test_no_header(lm):
+    data = DATA.set_axis([f"V{j}" for j in range(1, 7)], axis=1)
+    assert_fits(lm(text(header=False), "--no-header", "V1 ~ ."), data, "V1 ~ .")
+
+
+def test_categories_that_look_like_something_else(lm):
+    data = DATA[["y"]].assign(g=["1", "2", "3+"] * 10)
+    assert "--factor g" in lm(text(data))
+    assert_fits(lm(text(data), "--factor g"), data.astype({"g": "category"}))
+    assert_fits(lm(text(data), formula="y ~ factor(g)"), data, "y ~ factor(g)")
+    codes = data.assign(g=pd.Categorical([10, 9, 2] * 10))
+    assert_fits(lm(text(codes), "--factor g"), codes)
+    continents = data.assign(g=["NA", "EU"] * 15)
+    assert_fits(lm(text(continents), "--no-default-na"), continents)
+    surgery = data.assign(g=["Partial", "Total"] * 15)
+    assert_fits(lm(text(surgery), "--no-totals"), surgery)
+    grades = data.assign(g=["Good", "Average"] * 15)
+    assert_fits(lm(text(grades)), grades)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_file_name_is_no_pattern(lm, tmp_path, suffix):
+    write = getattr(pd.DataFrame, f"to_{suffix}")
+    (tmp_path / "k=1").mkdir()
+    write(DATA.head(20), tmp_path / f"k=1/a1.{suffix}")
+    assert_fits(lm(lambda path: write(NAMED, path), name=f"k=1/a[1].{suffix}"))
+
+
+def test_parquet_keeps_its_types(lm):
+    data = NAMED.assign(
+        code=pd.Categorical([3, 1, 2] * 10),
+        price=NAMED.price.astype("Int64").shift(),
+        sold=NAMED.sold.astype("boolean").shift(),
+    )
+    assert_fits(lm(data.to_parquet, name="a.parquet"), data)
+
+
+def workbook(**sheets):
+    def write(path):
+        with pd.ExcelWriter(path, engine="openpyxl") as book:
+            for name, data in sheets.items():
+                data.to_excel(book, sheet_name=name, startrow=2, startcol=1)
+
+    return write
+
+
+def test_workbooks(lm):
+    notes = pd.DataFrame({"About": ["Houses that were sold"]})
+    assert_fits(lm(workbook(notes=notes, houses=DATA), name="a.XLSX"))
+    two = workbook(old=DATA.head(20), new=DATA)
+    assert "'old', 'new': pass --sheet" in lm(two, name="a.xlsx")
+    assert_fits(lm(two, "--sheet new", name="a.xlsx"))
+    typed = workbook(a=DATA.assign(price=DATA.price.map("{:,}".format).str.replace(",", ".")))
+    assert "in row 4" in lm(typed, name="a.xlsx")
+    assert_fits(lm(typed, "--decimal ,", name="a.xlsx"))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.parquet"])
+def test_a_damaged_file(lm, name):
+    assert name in lm(np.random.default_rng(1).bytes(500), name=name)
