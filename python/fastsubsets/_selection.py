@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from ._average import Average
     from ._core import Floats
 
 
@@ -43,6 +44,7 @@ class Selection(Found):
 
     criterion: str | float
     """The criterion, as it was passed."""
+    _options: RunOptions
 
     def __repr__(self) -> str:
         return f"<Selection by {self._criterion.name}, {self._verdict}: {self.model.formula}>"
@@ -61,6 +63,26 @@ class Selection(Found):
     def model(self) -> Model:
         """The winner."""
         return self._model_at(0)
+
+    def average(self, within: float = 6) -> Average:
+        """Average every model within a distance of the best: R's ``MuMIn::model.avg``.
+
+        The models are searched for under the same rules and limits, whatever `n_best` was.
+
+        Parameters
+        ----------
+        within : float
+            The distance, in units of the criterion. At 6 a model has a twentieth of the winner's
+            weight.
+
+        Examples
+        --------
+        >>> fs.select("Life.Exp ~ .", fs.datasets.state()).average(within=2)
+        <Average of the 2 models within 2 of the best by bic, proven>
+        """
+        from ._average import find_average
+
+        return find_average(self, within)
 
     def summary(self) -> Summary:
         """The models in order with their criterion, then R's summary of the winner."""
@@ -149,4 +171,4 @@ def find_selection(
     search = run_search(problem, n_best, options, weighting(problem, rule), rows)
     models = tuple(search.models())
     require_choice(problem, len(models))
-    return Selection(problem, models, search.gap, search.nodes, criterion)
+    return Selection(problem, models, search.gap, search.nodes, criterion, options)

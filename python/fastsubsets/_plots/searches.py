@@ -60,19 +60,26 @@ def terms_chart(
 ) -> Axes:
     """A row for each model, best on top, with a filled cell for each of its terms."""
     order = best_first(measure, values)
-    names, members = membership(problem, [models[place] for place in order], show_unused=100)
-    ax = axes(ax, len(names), len(order))
-    shade = np.where(members, np.linspace(0, 1, len(order))[:, None], np.nan)
+    ax = members_chart(problem, [models[place] for place in order], column(values[order], 4), ax)
+    ax.set_ylabel(LABELS[measure])
+    return ax
+
+
+def members_chart(
+    problem: Problem, models: Sequence[Scored], labels: Sequence[str], ax: Axes | None
+) -> Axes:
+    names, members = membership(problem, models, show_unused=100)
+    ax = axes(ax, len(names), len(models))
+    shade = np.where(members, np.linspace(0, 1, len(models))[:, None], np.nan)
     if names:
         ax.imshow(shade, SHADES, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     if max(members.shape) <= 100:
         ax.set_xticks(np.arange(len(names)) + 0.5, minor=True)
-        ax.set_yticks(np.arange(len(order)) + 0.5, minor=True)
+        ax.set_yticks(np.arange(len(models)) + 0.5, minor=True)
         ax.grid(which="minor", color="white")
         ax.tick_params(which="minor", length=0)
     name_ticks(ax.xaxis, names, rotation=90)
-    name_ticks(ax.yaxis, column(values[order], 4), most=62)
-    ax.set_ylabel(LABELS[measure])
+    name_ticks(ax.yaxis, labels, most=62)
     return ax
 
 

@@ -14,7 +14,7 @@ from .layout import WIDTH, align, dropped_rows, table, wrapped
 from .model import model_lines
 
 if TYPE_CHECKING:
-    from .._found import Found
+    from .._problem import Problem
     from .._selection import Selection
     from .._subsets import Subsets
 
@@ -25,8 +25,9 @@ def subsets_lines(subsets: Subsets) -> list[str]:
     fits = subsets._problem.fits(subsets._scored)
     places = zip(fits.size.tolist(), places_within(fits.size).tolist(), strict=True)
     labels = [f"{size}  ( {place} )" for size, place in places]
+    title = f"Subsets for {subsets._problem.design.response}"
     return [
-        *heading(subsets, f"Subsets for {subsets._problem.design.response}"),
+        *heading(subsets._problem, title, subsets._verdict),
         f"Selection Algorithm: {subsets.method}",
         *star_lines(subsets, labels),
         "",
@@ -45,14 +46,13 @@ def selection_lines(selection: Selection) -> list[str]:
     rows = zip(table(labels, columns), ["Terms", *terms], strict=True)
     title = f"Selection for {problem.design.response} by {name}"
     lines = [f"{line}  {text or '(none)'}" for line, text in rows]
-    return [*heading(selection, title), *lines, "", *model_lines(selection.model)]
+    return [*heading(problem, title, selection._verdict), *lines, "", *model_lines(selection.model)]
 
 
-def heading(found: Found, title: str) -> list[str]:
-    problem = found._problem
+def heading(problem: Problem, title: str, verdict: str) -> list[str]:
     intercept = "and an intercept" if problem.intercept else "and no intercept"
     lines = [
-        f"{title}: {found._verdict}",
+        f"{title}: {verdict}",
         f"{problem.n} rows, {len(problem.names)} terms {intercept}",
     ]
     lines += dropped_rows(problem.design.n_dropped)

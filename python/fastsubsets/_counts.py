@@ -1,0 +1,74 @@
+"""Weights as scikit-learn means them: a row of weight k stands for k rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._input import Design, build_design
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from ._core import Floats
+
+MAX_COUNT = 2**53
+"""Beyond this a float no longer counts by ones."""
+
+
+def checked_counts(sample_weight: Any, n: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    counts = np.asarray(sample_weight, dtype=np.float64)
+    if counts.shape not in ((), (n,)):
+        raise ValueError(f"sample_weight has shape {counts.shape}, but there are {n} rows")
+    if not 0 <= counts.min() <= counts.max() < np.inf:
+        raise ValueError("sample_weight must be finite and not negative")
+    if not counts.any():
+        raise ValueError("sample_weight is zero in every row")
+    return np.full(n, counts)
+
+
+def counted_design(
+    X: Any,
+    y: Floats,
+    counts: Floats | None,
+    intercept: bool,
+    groups: Mapping[str, Any] | None,
+    keep_rows: bool,
+    threads: int | None,
+) -> Design:
+    """The design of the repeated rows, without repeating them.
+
+    Weights that sum to less than the number of rows cannot be counts, and stay relative.
+    """
+    design = build_design(
+        X,
+        y,
+        weights=counts,
+        intercept=intercept,
+        groups=groups,
+        keep_rows=keep_rows,
+        threads=threads,
+    )
+    if counts is None or (n := round(design.factor.weight)) <= design.factor.n:
+        return design
+    # Repeated rows have the same factor, but for their number and their weights of 1.
+    state: Any = design.factor.__reduce__()
+    restore, ((_, height), flags, (weight, _), vectors) = state
+    factor = restore([min(n, MAX_COUNT), height], flags, [weight, 0.0], vectors)
+    return replace(design, factor=factor, is_weighted=False)
+
+
+def size_cap(X: NDArray[Any], y: Floats, counts: Floats | None, intercept: int) -> int | None:
+    """Half the distinct rows, less the intercept, if the columns could fit them all exactly."""
+    distinct = set()
+    for row in range(len(y)):
+        if counts is None or counts[row]:
+            distinct.add((X[row].tobytes(), y[row]))
+            if len(distinct) > X.shape[1] + intercept:
+                return None
+    return len(distinct) // 2 - intercept
