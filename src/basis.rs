@@ -125,10 +125,11 @@ impl<'a> Basis<'a> {
     }
 
     /// Scores the model of these terms, which are in order, or gives `None` if one of them adds no
-    /// rank to those before it.
+    /// rank to the forced terms and those before it.
     pub fn score(&mut self, terms: &Terms, model: &[usize]) -> Option<Subset> {
         self.clear();
-        model.iter().all(|&term| self.push_term(terms, term) > 0).then(|| Subset {
+        let mut entering = terms.entering(model.iter().copied());
+        entering.all(|term| self.push_term(terms, term) > 0).then(|| Subset {
             terms: model.to_vec(),
             rank: self.rank(),
             rss: self.rss(),

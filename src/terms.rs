@@ -81,10 +81,20 @@ impl Terms {
         &self.free
     }
 
+    /// Whether every model holds this term.
+    pub fn is_forced(&self, term: usize) -> bool {
+        self.forced.binary_search(&term).is_ok()
+    }
+
+    /// A model's terms in the order in which each must add rank: the forced ones, then the rest.
+    pub fn entering(&self, model: impl Iterator<Item = usize>) -> impl Iterator<Item = usize> {
+        self.forced.iter().copied().chain(model.filter(|&term| !self.is_forced(term)))
+    }
+
     /// Whether these terms, in order, make a model that keeps every rule.
     pub fn allows(&self, model: &[usize]) -> bool {
         let holds = |term: &usize| model.binary_search(term).is_ok();
-        let is_candidate = |t| self.free.binary_search(t).is_ok() || self.forced.contains(t);
+        let is_candidate = |t| self.free.binary_search(t).is_ok() || self.is_forced(*t);
         model.is_sorted_by(|a, b| a < b)
             && self.forced.iter().all(holds)
             && model.iter().all(|term| is_candidate(term) && self.needs[*term].iter().all(holds))

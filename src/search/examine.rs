@@ -34,15 +34,16 @@ impl<S: Simd> Worker<'_, '_, S> {
             }
         }
         self.expected = 0;
+        let mut hint = None;
         if self.is_open() && self.problem.goal.strong_bounds {
             if self.frame.status.has_separable {
-                self.close_by_relaxation(&shape);
+                hint = self.close_by_relaxation(&shape);
             }
             self.close_by_enumeration(&shape);
         }
         Ok(self.is_open().then(
             #[inline(always)]
-            || self.choose_branch(&shape),
+            || self.choose_branch(&shape, hint),
         ))
     }
 
@@ -126,17 +127,17 @@ impl<S: Simd> Worker<'_, '_, S> {
     }
 
     #[inline(always)]
-    fn close_by_relaxation(&mut self, shape: &Shape) {
+    fn close_by_relaxation(&mut self, shape: &Shape) -> Option<usize> {
         let rank = self.node.state.rank;
         let fewest = 4;
         if self.node.state.high <= rank + fewest {
-            return;
+            return None;
         }
         let slack = self.limit(self.node.state.low, shape) - self.node.state.rss[DROP];
         if 1.0 > 0.0 && self.node.count_above(DROP, slack) > 0 {
-            return;
+            return None;
         }
-        let mut failed = usize::MAX;
+        let (mut failed, mut hint) = (usize::MAX, None);
         for end in [1, 0] {
             while self.is_open() {
                 let state = &self.node.state;
@@ -163,12 +164,18 @@ impl<S: Simd> Worker<'_, '_, S> {
                 }
                 (self.node.state.low, self.node.state.high) = (low, high);
                 let is_closed = !(low..high).contains(&target);
-                self.record.note(k, is_closed);
+                self.record.note(k, is_closed, line.steps);
                 if !is_closed {
                     failed = target;
+                    hint = if self.record.pays(k) {
+                        relaxation::loosest(&self.node, &self.frame, end)
+                    } else {
+                        hint
+                    };
                 }
             }
         }
+        hint
     }
 
     /// Closes the lowest ranks by trying every way to reach them.
@@ -219,12 +226,15 @@ impl<S: Simd> Worker<'_, '_, S> {
     }
 
     #[inline(always)]
-    fn choose_branch(&self, shape: &Shape) -> Branch {
+    fn choose_branch(&self, shape: &Shape, hint: Option<usize>) -> Branch {
         let open = |term| Branch { term, is_forced: false };
         if let Some(term) = shape.first {
             return open(term);
         }
-        let Some(slot) = self.node.best_slot() else {
+        let Some(slot) = hint.or_else(
+            #[inline(always)]
+            || self.node.best_slot(),
+        ) else {
             return open(
                 self.choices.all(Choice::Free).next().expect("an open node has a free term"),
             );

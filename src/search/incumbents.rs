@@ -5,6 +5,7 @@ use crate::ranking::PERFECT_FIT;
 use crate::{Ranking, Subset};
 
 /// A ranking for each size, or a single one under a criterion.
+#[derive(Clone)]
 pub struct Incumbents {
     rankings: Vec<Ranking>,
     by_size: bool,

@@ -82,6 +82,28 @@ impl<S: Simd, const FIELDS: usize> Table<S, FIELDS> {
         self.cells[slot / S::F64_LANES][field].lanes_mut()[slot % S::F64_LANES] = value;
     }
 
+    /// The slot with the largest `score`, which is a change in RSS, unless all are negligible. The
+    /// earliest wins a near tie, so that the search meets the winner of a tie first.
+    #[inline(always)]
+    pub fn first_largest(
+        &self,
+        score: impl Fn(usize, &[Vector<S>; FIELDS]) -> Vector<S>,
+    ) -> Option<usize> {
+        const NEGLIGIBLE: f64 = 1e-22;
+        let mut best = Vector::splat(self.simd, 0.0);
+        for (i, cell) in self.cells.iter().enumerate() {
+            best = best.max(score(i, cell));
+        }
+        let tied = best.filled((best.largest() * (1.0 - 1e-9)).max(NEGLIGIBLE));
+        let mut first = usize::MAX;
+        for (i, cell) in self.cells.iter().enumerate().rev() {
+            let lanes = score(i, cell).above(tied);
+            let slot = i * S::F64_LANES + lanes.trailing_zeros() as usize;
+            first = std::hint::select_unpredictable(lanes != 0, slot, first);
+        }
+        (first != usize::MAX).then_some(first)
+    }
+
     /// Lists the slots whose lanes `test` picks from each cell.
     #[inline(always)]
     pub fn select(&self, out: &mut Vec<usize>, test: impl Fn(&[Vector<S>; FIELDS]) -> u32) {

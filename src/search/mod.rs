@@ -27,6 +27,7 @@ mod upkeep;
 mod vector;
 mod worker;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -46,6 +47,12 @@ use crate::{
 
 /// A search that ends within this time is not worth starting threads for.
 const SOLO_TIME: Duration = Duration::from_millis(1);
+/// On one thread, a search that ends within this time is not worth seeding.
+const PATIENT_SOLO_TIME: Duration = Duration::from_millis(10);
+/// The most time spent on scoring greedy models.
+const SEEDING_TIME: Duration = Duration::from_millis(30);
+/// Sequential replacement is the greedy method while rank² · columns · rows is below this.
+const MOST_EXCHANGE_WORK: usize = 2_000_000_000;
 /// The time spent on an estimate of the work left.
 const ESTIMATE_TIME: Duration = Duration::from_millis(20);
 
@@ -66,6 +73,8 @@ pub struct Search {
     problem: Problem,
     simd: SimdLevel,
     incumbents: Incumbents,
+    /// Greedy models that there was no time to score. They prune nothing.
+    unscored: Vec<Subset>,
     open: Vec<Subtree>,
     nodes: u64,
     /// Whether the greedy methods have yet to offer their models.
@@ -83,7 +92,7 @@ impl Search {
     ) -> Result<Self, Error> {
         let problem = Problem::new(factor, terms, goal, stop)?;
         let (incumbents, open) = (Incumbents::new(&problem.goal), vec![problem.root()]);
-        Ok(Self { problem, simd, incumbents, open, nodes: 0, is_fresh: true })
+        Ok(Self { problem, simd, incumbents, unscored: Vec::new(), open, nodes: 0, is_fresh: true })
     }
 
     /// Goes on until the search is done, `time` has passed or `stop` is requested. No work is lost
@@ -95,22 +104,17 @@ impl Search {
         stop: &Stop,
     ) -> Result<(), Error> {
         let start = Instant::now();
-        if self.is_fresh && 0.0 > 0.0 {
-            self.seed(Method::Seqrep, stop)?;
-        }
-        if self.is_fresh && 0.0 > 0.0 {
-            self.seed(Method::Backward, stop)?;
-        }
-        if self.is_fresh && threads != Some(1) {
-            self.work(start.checked_add(time.min(SOLO_TIME)), 1, stop)?;
+        if self.is_fresh {
+            let solo = if threads == Some(1) { PATIENT_SOLO_TIME } else { SOLO_TIME };
+            self.work(start.checked_add(time.min(solo)), 1, stop)?;
+            if !self.is_done() {
+                self.seed(stop)?;
+            }
+            self.is_fresh = false;
         }
         if !self.is_done() {
             self.work(start.checked_add(time), thread_count(threads)?, stop)?;
         }
-        if self.is_fresh && !self.is_done() {
-            self.seed(Method::Forward, stop)?;
-        }
-        self.is_fresh = false;
         Ok(())
     }
 
@@ -129,10 +133,38 @@ impl Search {
         stop.check()
     }
 
-    fn seed(&mut self, method: Method, stop: &Stop) -> Result<(), Error> {
-        let Problem { factor, terms, goal, .. } = &self.problem;
-        let models = greedy(factor, terms, method, goal.max_size, 1, self.simd, stop)?;
-        self.offer(models.iter().map(|model| model.terms.as_slice()), stop)
+    /// Offers the models of a greedy method, since a depth-first search stays long in one corner.
+    fn seed(&mut self, stop: &Stop) -> Result<(), Error> {
+        let Problem { factor, terms, goal, max_rank, .. } = &self.problem;
+        let is_small = max_rank.pow(2) * factor.p() * factor.height < MOST_EXCHANGE_WORK;
+        let method = if is_small { Method::Seqrep } else { Method::Forward };
+        let mut models = greedy(factor, terms, method, goal.max_size, 1, self.simd, stop)?;
+        models.retain(|model| model.terms.len() >= goal.min_size);
+        models.iter_mut().for_each(|m| m.value = goal.value(m.rss, m.terms.len(), m.rank));
+        if goal.criterion.is_some() {
+            models.sort_by(|a, b| a.value.total_cmp(&b.value));
+        }
+        let (is_press, end) = (goal.press.is_some(), Instant::now() + SEEDING_TIME);
+        for model in models {
+            if Instant::now() < end {
+                self.offer([model.terms.as_slice()], stop)?;
+            } else if !is_press {
+                self.unscored.push(model);
+            }
+        }
+        Ok(())
+    }
+
+    /// The incumbents, and while the search is unfinished the greedy models beside them.
+    fn standings(&self) -> Cow<'_, Incumbents> {
+        let mut standings = Cow::Borrowed(&self.incumbents);
+        for model in self.unscored.iter().filter(|_| !self.is_done()) {
+            let held = standings.ranking(model.terms.len()).contenders();
+            if held.iter().all(|held| held.terms != model.terms) {
+                standings.to_mut().offer(model.clone());
+            }
+        }
+        standings
     }
 
     /// Whether nothing is left to search.
@@ -154,20 +186,24 @@ impl Search {
 
     /// The best so far: by size and then place, or by place under a criterion.
     pub fn models(&self) -> Vec<Subset> {
-        self.incumbents.rankings().iter().flat_map(|ranking| ranking.winners()).collect()
+        self.standings().rankings().iter().flat_map(|ranking| ranking.winners()).collect()
     }
 
     /// `1 − (proven lower bound)/(value found)`, at worst over [`Self::models`]. It is 0 only when
     /// they are proven.
     pub fn gap(&self) -> f64 {
-        let gap =
-            |subtree: &Subtree| subtree.gap(&self.problem, &self.incumbents).max(f64::EPSILON);
+        let standings = self.standings();
+        let gap = |subtree: &Subtree| subtree.gap(&self.problem, &standings).max(f64::EPSILON);
         self.open.iter().map(gap).fold(self.problem.goal.tolerance, f64::max)
     }
 
     /// Every model that may still take a place.
     pub fn contenders(&self) -> impl Iterator<Item = &Subset> {
-        self.incumbents.rankings().iter().flat_map(|ranking| ranking.contenders())
+        self.incumbents
+            .rankings()
+            .iter()
+            .flat_map(|ranking| ranking.contenders())
+            .chain(&self.unscored)
     }
 
     /// Scores models, each given by its terms in order, and keeps the contenders.

@@ -33,8 +33,6 @@ pub const GUESS: [usize; 2] = [6, 7];
 
 /// The weight of a column's gain, beside its cost, in the choice of a branch.
 const GAIN_WEIGHT: f64 = 0.1;
-/// Changes in RSS below this are rounding error.
-const NO_CHANGE: f64 = 1e-22;
 
 pub struct Node<S: Simd> {
     pub cells: Table<S, 8>,
@@ -108,27 +106,13 @@ impl<S: Simd> Node<S> {
         self.cells.at(CHANGE[DROP], slot) + GAIN_WEIGHT * self.cells.at(CHANGE[ADD], slot)
     }
 
-    /// The slot with the best score, and the earliest among ties so that their winner is met first.
-    /// `None` if no column makes a difference.
+    /// The slot with the best score; `None` if no column makes a difference.
     #[inline(always)]
     pub fn best_slot(&self) -> Option<usize> {
-        let weight = self.cells.first()?[0].filled(GAIN_WEIGHT);
-        let mut best = weight.filled(0.0);
-        for cell in self.cells.iter() {
-            best = best.max(cell[CHANGE[DROP]].plus(cell[CHANGE[ADD]], weight));
-        }
-        let tied = best.filled((best.largest() * (1.0 - 1e-9)).max(NO_CHANGE));
-        for (word, cells) in self.cells.chunks(64 / S::F64_LANES).enumerate() {
-            let mut bits = 0;
-            for cell in cells.iter().rev() {
-                let score = cell[CHANGE[DROP]].plus(cell[CHANGE[ADD]], weight);
-                bits = bits << S::F64_LANES | u64::from(score.above(tied));
-            }
-            if bits != 0 {
-                return Some(64 * word + bits.trailing_zeros() as usize);
-            }
-        }
-        None
+        self.cells.first_largest(
+            #[inline(always)]
+            |_, cell| cell[CHANGE[DROP]].plus(cell[CHANGE[ADD]], cell[0].filled(GAIN_WEIGHT)),
+        )
     }
 
     /// Whether a margin has grown large beside what it guards.

@@ -64,7 +64,7 @@ impl<'a> Projection<'a> {
         meter: &mut Meter,
     ) -> Result<Option<Self>, Error> {
         let mut included = Basis::new(factor);
-        for term in choices.all(Choice::In) {
+        for term in problem.terms.entering(choices.all(Choice::In)) {
             meter.spend(push_work(&included, factor))?;
             if included.push_term(&problem.terms, term) == 0 {
                 return Ok(None);
@@ -129,6 +129,14 @@ impl<'a> Projection<'a> {
                 for (place, residual) in places.iter_mut().zip(&self.residuals) {
                     let rounding = (residual.wobble / TANGLE).max(2.0 * residual.noise);
                     place.take_if(|place| basis.inflation()[*place] * rounding.powi(2) > 1.0);
+                }
+                let is_knotted = |slot: &usize| {
+                    let square = self.residuals[*slot].square;
+                    places[*slot].is_some_and(|place| basis.inflation()[place] * square > 1e6)
+                };
+                let knotted: Vec<_> = (0..places.len()).filter(is_knotted).collect();
+                if knotted.len() <= 8 {
+                    knotted.into_iter().for_each(|slot| places[slot] = None);
                 }
                 return Ok(Some(Inverse { basis, places }));
             }

@@ -28,6 +28,7 @@ const INVERSE_SPREAD: usize = 7;
 pub struct Line {
     base: f64,
     slope: f64,
+    pub steps: usize,
 }
 
 impl Line {
@@ -64,7 +65,8 @@ pub fn bound<S: Simd>(
 
         let rss = node.state.rss[ADD];
         let mut step = 0;
-        let line = loop {
+        let mut best = Line { base: f64::NEG_INFINITY, slope: 0.0, steps: 0 };
+        loop {
             multiply(cells, (node, frame), slots);
             *work += 100 + (slots.len() + 20) * cells.len() / 4;
             if threshold == 0.0 {
@@ -90,28 +92,42 @@ pub fn bound<S: Simd>(
             let rounding = (frame.sweeps(node, ADD).end + 8) as f64 * f64::EPSILON;
             let lost = lost.plus(length, zero.filled(rounding * slots.len() as f64)).sum();
             let slope = threshold * threshold * (1.0 + rounding);
-            let line = Line { base: rss - lost - rounding * (rss + lost.abs()), slope };
+            let line =
+                Line { base: rss - lost - rounding * (rss + lost.abs()), slope, steps: step + 1 };
             let hope = rss + relaxed.sum() - k as f64 * slope;
             step += 1;
+            best = Line { steps: step, ..if line.at(k) > best.at(k) { line } else { best } };
             if line.at(k) > limit
-                || step == 6
+                || step == 14
                 || step > 1 && hope + 0.0 * (line.at(k) - hope) < limit
             {
-                break line;
+                break;
             }
             let softness = if step == 1 {
                 0.67
             } else {
-                (1.0 * expected.sum() / along.sum()).min(1.4).max(0.01)
+                (1.0 * expected.sum() / along.sum()).min(2.0).max(0.01)
             };
             threshold = descend(cells, node, (k, threshold), softness);
-        };
+        }
         for (node, cell) in node.cells.iter_mut().zip(cells.iter()) {
             node[GUESS[end]] = cell[V];
         }
         node.state.thresholds[end] = threshold;
-        line
+        best
     })
+}
+
+/// The slot through which the relaxed solution at one end gains most unfairly: by `v²(A − E)`.
+#[inline(always)]
+pub fn loosest<S: Simd>(node: &Node<S>, frame: &Frame<S>, end: usize) -> Option<usize> {
+    node.cells.first_largest(
+        #[inline(always)]
+        |i, cell| {
+            let (v, root) = (cell[GUESS[end]], frame.cells[i][SEPARABLE_ROOT]);
+            v * v * cell[DIAGONAL[ADD]].min(v.filled(1.0)).minus(root, root)
+        },
+    )
 }
 
 /// Sets `h = (A − E)v`.
@@ -188,7 +204,7 @@ fn descend<S: Simd>(
             rate = rate + size.if_positive(share.min(one - share), zero);
         }
         let change = (k as f64 - total.sum()) / (rate.sum() + 1e-300);
-        reciprocal += change.min(0.15 * reciprocal).max(-0.15 * reciprocal);
+        reciprocal += change.min(0.3 * reciprocal).max(-0.3 * reciprocal);
     }
     for cell in cells.iter_mut() {
         let share = (cell[V].abs() * cell[ROOT] * reciprocal - cell[FLOOR]).max(zero).min(one);
@@ -201,28 +217,34 @@ fn descend<S: Simd>(
 /// collinear data it seldom does, and is then tried only now and again.
 pub struct Record {
     rates: [f64; 64],
+    needed: [f64; 64],
     skipped: usize,
 }
 
 impl Record {
     pub fn new() -> Self {
-        Self { rates: [2.0 * 0.15; 64], skipped: 0 }
+        Self {
+            rates: [0.03; 64],
+            needed: std::array::from_fn(|k| 0.03 * f64::powi(0.85, k as i32 - 4)),
+            skipped: 0,
+        }
     }
 
     #[inline(always)]
     pub fn pays(&self, k: usize) -> bool {
-        self.rates[k.min(63)] > 0.15
+        self.rates[k.min(63)] > 0.0
     }
 
     #[inline(always)]
     pub fn is_worth_a_try(&mut self, k: usize) -> bool {
         self.skipped += 1;
-        self.pays(k) || self.skipped % (61) == 0
+        self.pays(k) || self.skipped % (127) == 0
     }
 
     #[inline(always)]
-    pub fn note(&mut self, k: usize, closed: bool) {
-        let rate = &mut self.rates[k.min(63)];
-        *rate += (f64::from(u8::from(closed)) - *rate) * 0.03;
+    pub fn note(&mut self, k: usize, closed: bool, steps: usize) {
+        let k = k.min(63);
+        let gain = f64::from(u8::from(closed)) - (steps + 1) as f64 * self.needed[k];
+        self.rates[k] += (gain - self.rates[k]) * 0.03;
     }
 }

@@ -60,7 +60,7 @@ fn weights<S: Simd>(node: &Node<S>) -> Vec<f64> {
     let target = state.low + ((state.high - 1 - state.low) as f64 * 1.0) as usize;
     let (top, bottom) = (edge(state.low), edge(target));
     (0..state.free)
-        .map(|j| (cost(j) / bottom).min(1.0).powf(1.0) * (top / cost(j)).min(1.0).powf(0.0) + 1e-3)
+        .map(|j| (cost(j) / bottom).min(1.0).powf(0.75) * (top / cost(j)).min(1.0).powf(0.0) + 0.03)
         .collect()
 }
 

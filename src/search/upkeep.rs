@@ -63,7 +63,7 @@ impl<S: Simd> Worker<'_, '_, S> {
         let (state, status) = (&self.node.state, &self.frame.status);
         let (m, slots) = (state.free, self.frame.columns.len());
         let middle = ((state.low + state.high) / 2).saturating_sub(state.rank);
-        let eagerness = if self.record.pays(middle) { 1.0 } else { 50.0 };
+        let eagerness = if self.record.pays(middle) { 1.5 } else { 200.0 };
         let refit = (status.has_inverse && is_deep && state.regular | (m == slots))
             && self.problem.goal.strong_bounds
             && 1.0 > 0.0

@@ -1,0 +1,214 @@
+//! The exact search against brute force, and against itself with only the classic bound.
+
+mod common;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use common::{Answer, Problem, assert_close, awkward, normal, random_terms};
+use fastrand::Rng;
+use fastsubsets::{Criterion, Goal, Rows, Search, SimdLevel, Stop, Subset, Terms};
+
+/// `REPEATS=100 cargo test` runs a hundred times as many problems.
+fn seeds(count: u64) -> impl Iterator<Item = (u64, Rng)> {
+    let times = std::env::var("REPEATS").map_or(1, |times| times.parse().unwrap());
+    (0..count * times).map(|seed| (seed, Rng::with_seed(seed)))
+}
+
+fn level(seed: u64) -> SimdLevel {
+    let levels = SimdLevel::available();
+    levels[seed as usize % levels.len()]
+}
+
+fn start(problem: &Problem, terms: &Terms, goal: &Goal, simd: SimdLevel) -> Option<Search> {
+    let (factor, terms) = (Arc::new(problem.factor()), Arc::new(terms.clone()));
+    Search::new(factor, terms, goal.clone(), simd, &Stop::default()).ok()
+}
+
+fn finish(mut search: Search, threads: usize) -> Vec<Subset> {
+    search.run(Duration::MAX, Some(threads), &Stop::default()).unwrap();
+    assert!(search.is_done());
+    search.models()
+}
+
+fn solve(problem: &Problem, terms: &Terms, goal: &Goal) -> Vec<Subset> {
+    finish(start(problem, terms, goal, SimdLevel::default()).unwrap(), 1)
+}
+
+/// By size, or by a criterion with penalties on the rank and perhaps on the size.
+fn random_goal(rng: &mut Rng, p: usize, n: usize) -> Goal {
+    let (penalty, offset) = (4.0 * rng.f64() / n as f64, [0.0, 0.002][rng.usize(..2)]);
+    let criterion = rng.bool().then(|| Criterion {
+        scale: (0..=p).map(|rank| (penalty * rank as f64).exp()).collect(),
+        offset: (0..=p).map(|rank| offset * rank as f64).collect(),
+        size_scale: (0..=p).map(|size| 1.0 + offset * (size % 3) as f64).collect(),
+    });
+    Goal {
+        min_size: [0, 0, rng.usize(..=p / 2)][rng.usize(..3)],
+        max_size: [usize::MAX, rng.usize(p / 2..=p)][rng.usize(..2)],
+        n_best: [1, 1, 2, 7][rng.usize(..4)],
+        criterion,
+        ..Goal::default()
+    }
+}
+
+fn value(goal: &Goal, size: usize, fit: &Answer) -> f64 {
+    let loss = if goal.press.is_some() { fit.press } else { fit.rss };
+    let scored = |c: &Criterion| loss * c.scale[fit.rank] * c.size_scale[size] + c.offset[fit.rank];
+    goal.criterion.as_ref().map_or(loss, scored)
+}
+
+/// The models that brute force ranks first; among ties, the smaller and then the earlier.
+fn expected(problem: &Problem, terms: &Terms, goal: &Goal) -> Vec<(Vec<usize>, f64)> {
+    let mut all = problem.brute_force(terms);
+    all.retain(|(model, _)| (goal.min_size..=goal.max_size).contains(&model.len()));
+    all.sort_by_key(|(model, _)| model.len());
+    let all: Vec<_> = all.iter().map(|(m, fit)| (m.clone(), value(goal, m.len(), fit))).collect();
+    let mut winners = Vec::new();
+    for rivals in all.chunk_by(|a, b| goal.criterion.is_some() || a.0.len() == b.0.len()) {
+        let mut rivals = rivals.to_vec();
+        rivals.retain(|(_, value)| value.is_finite());
+        for _ in 0..goal.n_best.min(rivals.len()) {
+            let least = rivals.iter().map(|rival| rival.1).fold(f64::INFINITY, f64::min);
+            let first = rivals.iter().position(|rival| rival.1 <= least * (1.0 + 2e-11) + 1e-24);
+            winners.push(rivals.remove(first.unwrap()));
+        }
+    }
+    winners
+}
+
+#[test]
+fn awkward_problems_match_brute_force() {
+    for (seed, mut rng) in seeds(300) {
+        let (problem, terms) = awkward(&mut rng, 10);
+        let mut goal = random_goal(&mut rng, problem.x.len(), problem.y.len());
+        if goal.criterion.is_some() && rng.u8(..3) == 0 {
+            let rows = Rows::new(Arc::new(problem.factor()), &problem.data(), &Stop::default());
+            goal.press = Some(Arc::new(rows.unwrap()));
+        }
+        let Some(search) = start(&problem, &terms, &goal, level(seed)) else {
+            assert!(problem.admissible(&terms, terms.forced()).is_none(), "seed {seed}");
+            continue;
+        };
+        let (found, expected) = (finish(search, 1), expected(&problem, &terms, &goal));
+        let found_terms: Vec<_> = found.iter().map(|model| &model.terms).collect();
+        let expected_terms: Vec<_> = expected.iter().map(|model| &model.0).collect();
+        assert_eq!(found_terms, expected_terms, "seed {seed}");
+        found.iter().zip(&expected).for_each(|(a, b)| assert_close(a.value, b.1, 1e-6));
+    }
+}
+
+/// A problem on which the bounds do real work, with one of the features that can trip them.
+fn demanding(rng: &mut Rng, columns: std::ops::RangeInclusive<usize>) -> (Problem, Terms) {
+    let p = rng.usize(columns);
+    let n = [p + 8, 3 * p, 20 * p][rng.usize(..3)];
+    let mut problem = Problem::varied(rng, n, p);
+    match rng.usize(..7) {
+        0 => problem = problem.with_dependencies(rng, 2),
+        1 => problem.y.iter_mut().for_each(|y| *y = normal(rng)),
+        2 => {
+            let apart = 10f64.powi(-rng.i32(2..9));
+            for _ in 0..rng.usize(1..7) {
+                let [copy, original] = [(); 2].map(|()| rng.usize(..p));
+                let moved = problem.x[original].iter().map(|x| x + apart * normal(rng));
+                problem.x[copy] = moved.collect();
+            }
+        }
+        3 => {
+            let noise = 10f64.powi(-rng.i32(3..8));
+            (0..n).for_each(|i| {
+                problem.y[i] = problem.x[1][i] - problem.x[5][i] + noise * normal(rng)
+            });
+        }
+        _ => {}
+    }
+    (problem, if rng.u8(..3) == 0 { random_terms(rng, p) } else { Terms::singletons(p) })
+}
+
+#[test]
+fn strong_bounds_threads_and_simd_change_nothing() {
+    for (seed, mut rng) in seeds(60) {
+        let (problem, terms) = demanding(&mut rng, if seed % 6 == 0 { 25..=40 } else { 14..=26 });
+        let goal = random_goal(&mut rng, problem.x.len(), problem.y.len());
+        let Some(search) = start(&problem, &terms, &goal, level(seed)) else { continue };
+        let classic = solve(&problem, &terms, &Goal { strong_bounds: false, ..goal });
+        assert_eq!(finish(search, rng.usize(1..=4)), classic, "seed {seed}");
+    }
+}
+
+#[test]
+fn small_models_among_many_columns_match_a_plain_loop() {
+    for (seed, p) in [63, 64, 65, 130].into_iter().enumerate() {
+        let problem = Problem::random(&mut Rng::with_seed(seed as u64), 12, p);
+        let triples = (0..p).flat_map(|a| (0..a).flat_map(move |b| (0..b).map(move |c| [c, b, a])));
+        let fits = triples.map(|triple| (problem.least_squares(&triple).rss, triple));
+        let best = fits.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap().1;
+        for simd in SimdLevel::available() {
+            let goal = Goal { max_size: 3, ..Goal::default() };
+            let search = start(&problem, &Terms::singletons(p), &goal, simd).unwrap();
+            assert_eq!(finish(search, 2)[3].terms, best);
+        }
+    }
+}
+
+#[test]
+fn a_search_in_slices_bounds_the_optimum_and_ends_the_same() {
+    let (stop, mut slices) = (Stop::default(), 0);
+    for (seed, mut rng) in seeds(30) {
+        let (problem, terms) = demanding(&mut rng, 26..=34);
+        let goal = random_goal(&mut rng, problem.x.len(), problem.y.len());
+        let Some(mut search) = start(&problem, &terms, &goal, level(seed)) else { continue };
+        let optimum = solve(&problem, &terms, &goal);
+        search.run(Duration::ZERO, Some(1), &stop).unwrap();
+        while !search.is_done() {
+            slices += 1;
+            let (so_far, gap) = (search.models(), search.gap());
+            assert!(gap > 0.0 && search.nodes_left(&stop).unwrap() >= 1.0);
+            if so_far.len() == optimum.len() {
+                let bounded = |(held, best): (&Subset, &Subset)| {
+                    held.value * (1.0 - gap) <= best.value * (1.0 + 1e-9)
+                };
+                assert!(so_far.iter().zip(&optimum).all(bounded), "seed {seed}");
+            }
+            let mut resumed = start(&problem, &terms, &goal, level(seed + slices)).unwrap();
+            resumed.offer(search.contenders().map(|model| &model.terms[..]), &stop).unwrap();
+            resumed.reopen(search.open().to_vec()).unwrap();
+            resumed.run(Duration::from_micros(300 * slices), Some(2), &stop).unwrap();
+            search = resumed;
+        }
+        assert_eq!((search.models(), search.gap()), (optimum, 0.0), "seed {seed}");
+    }
+    assert!(slices > 10);
+}
+
+#[test]
+fn a_tolerance_is_kept() {
+    for (seed, mut rng) in seeds(20) {
+        let problem = Problem::random(&mut rng, 80, 30);
+        let (terms, tolerance) = (Terms::singletons(30), 0.1 * rng.f64());
+        let rough = solve(&problem, &terms, &Goal { tolerance, ..Goal::default() });
+        let exact = solve(&problem, &terms, &Goal::default());
+        assert_eq!(rough.len(), exact.len());
+        let is_near = |(a, b): (&Subset, &Subset)| a.rss * (1.0 - tolerance) <= b.rss;
+        assert!(rough.iter().zip(&exact).all(is_near), "seed {seed}");
+    }
+}
+
+#[test]
+fn ties_are_pruned_and_the_earliest_columns_win() {
+    let (p, sign) =
+        (40, |bits: usize| if bits.count_ones().is_multiple_of(2) { 1.0 } else { -1.0 });
+    let x: Vec<Vec<f64>> = (1..=p).map(|j| (0..64).map(|i| sign(i & j)).collect()).collect();
+    let equal_effects = (0..64).map(|i| x.iter().map(|x| x[i]).sum::<f64>() + 3.0 * sign(i & 63));
+    let perfect_fit = (0..64).map(|i| x[0][i] + x[1][i] / 2.0);
+    for y in [equal_effects.collect(), perfect_fit.collect(), vec![1.0; 64]] {
+        let problem = Problem { x: x.clone(), y, weights: None, intercept: true };
+        let mut search =
+            start(&problem, &Terms::singletons(p), &Goal::default(), level(0)).unwrap();
+        search.run(Duration::MAX, Some(1), &Stop::default()).unwrap();
+        assert!(search.nodes() < 10_000);
+        for (size, model) in search.models().iter().enumerate() {
+            assert_eq!(model.terms, Vec::from_iter(0..size));
+        }
+    }
+}
