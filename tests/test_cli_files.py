@@ -99,7 +99,7 @@ REFUSED = {
     "long row": (with_line(4, "1,2,3,5,North,True,4"), "line 4 has 7 cells"),
     "late long row": ("y,x\n" + "1,2\n" * 500 + "1,2,3\n", "line 502 has 3 cells"),
     "open quote": (with_line(4, '1,2,3,"North,True,4'), "line 4"),
-    "unquoted decimal commas": ("y,x\n7,5,1\n3,25,2\n9,5,4\n", "2 names"),
+    "unquoted decimal commas": ("y,x\n1,5,1\n2,25,2\n3,5,4\n", "2 names"),
     "subtotal": (with_line(9, "1,2,3,North Total,,4"), "line 9 looks like a row of totals"),
     "two spellings": (with_line(2, "1,2,3,north,True,4"), "'north' in line 2"),
     "percentages": (text(DATA.assign(rate=["5%", "10%"] * 15)), "'5%' in line 2"),
@@ -166,6 +166,14 @@ def test_columns_that_the_formula_leaves_out_may_hold_anything(lm):
     assert_fits(lm(content, formula="y ~ . - notes"))
 
 
+def test_a_missing_code_is_matched_as_a_number(lm):
+    assert_fits(lm(text(na_rep="-999.0"), "--na -999"))
+
+
+def test_the_library_names_the_line_of_the_file(lm):
+    assert "line 4 has -1" in lm("y,x,w\n1,2,1\n\n2,1,-1\n4,4,1\n", "--weights w")
+
+
 def test_no_header(lm):
     data = DATA.set_axis([f"V{j}" for j in range(1, 7)], axis=1)
     assert_fits(lm(text(header=False), "--no-header", "V1 ~ ."), data, "V1 ~ .")
@@ -201,6 +209,7 @@ def test_parquet_keeps_its_types(lm):
         sold=NAMED.sold.astype("boolean").shift(),
     )
     assert_fits(lm(data.to_parquet, name="a.parquet"), data)
+    assert "--factor code" in lm(data.astype({"code": str}).to_parquet, name="a.parquet")
 
 
 def workbook(**sheets):

@@ -63,7 +63,7 @@ def run(given: dict[str, Any]) -> None:
             result = command.function(given["formula"], data, **among(command.options))
         except ValueError as error:
             # The library counts the rows of its data from 0.
-            message = re.sub(r"(?<=\bin )row (\d+)\b", lambda row: place(int(row[1])), str(error))
+            message = re.sub(r"(?<= )row (\d+)\b", lambda row: place(int(row[1])), str(error))
             raise ValueError(message) from None
     print(output.FORMATS[given["format"]](result, among(command.table_options)), flush=True)
     if "plot" in given:

@@ -19,13 +19,15 @@ from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO, TypeAlias
 
 import duckdb
+import numpy as np
 import pandas as pd
 
+from .._input.columns import is_numeral
 from .._input.messages import listed, unknown
 from .grid import HEAD_LINES, Grid, header_place
 from .request import Request
 from .shape import shape_of
-from .values import read_columns
+from .values import as_factor, read_columns
 
 Data: TypeAlias = tuple[dict[str, Any], Callable[[int], str]]
 """Columns by name, and the file's name for a row. A column that is not read holds None."""
@@ -128,6 +130,13 @@ def read_parquet(database: Any, path: Path, request: Request) -> Data:
     wanted = ", ".join(f"#{j + 1}" for j, name in enumerate(names) if name in used)
     columns = database.execute(f"SELECT {wanted} {source}", file).fetchnumpy()
     declared = [c["name"] for c in pandas.get("columns", []) if c["pandas_type"] == "categorical"]
-    for name in {*declared, *request.factor}.intersection(used):
-        columns[name] = pd.Series(columns[name]).astype("category")
+    for name, is_factor in used.items():
+        if name in declared or name in request.factor:
+            columns[name] = pd.Series(columns[name]).astype("category")
+        elif columns[name].dtype == object and not is_factor:
+            cells = np.ma.compressed(columns[name])
+            if len(cells) and all(map(is_numeral, cells)):
+                raise ValueError(
+                    f"column {name!r} has numbers stored as text: convert it, or {as_factor(name)}"
+                )
     return {name: columns.get(name) for name in offered}, lambda i: f"row {i + 1}"

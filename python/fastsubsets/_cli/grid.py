@@ -125,7 +125,12 @@ class Grid:
                 copy.write(part)
                 self.has_quotes |= '"' in part
         marks = {f"mark{i}": mark for i, mark in enumerate(request.missing_marks)}
-        is_missing = f"cell IN ({', '.join('$' + name for name in marks)})"
+        is_missing = f"cell IN ({', '.join('$' + name for name in marks)})" + "".join(
+            # A code such as -999 is also missing where it is written -999.0.
+            f" OR plain = try_cast(${name} AS DOUBLE)"
+            for name, mark in marks.items()
+            if is_numeral(mark)
+        )
         cells = self._query(_CELLS.replace("{is_missing}", is_missing), **_PARAMETERS, **marks)
         self.kinds = cells["kind"].reshape(-1, self.width)
         self.numbers = cells["number"].reshape(-1, self.width)

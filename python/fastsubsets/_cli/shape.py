@@ -124,8 +124,10 @@ def could_name_rows(grid: Grid, rows: Ints, j: int) -> bool:
 
 
 def are_row_names(grid: Grid, rows: Ints) -> bool:
-    """Whole numbers must also rise, or they may be the left half of an unquoted decimal comma."""
-    return could_name_rows(grid, rows, 0) and not (np.diff(grid.numbers[rows, 0]) < 0).any()
+    """Numbers must rise, and not be what could be the left half of an unquoted decimal comma."""
+    numbers = grid.numbers[rows, 0]
+    may_be_split = grid.delimiter == "," and not grid.has_quotes and np.isfinite(numbers).all()
+    return could_name_rows(grid, rows, 0) and not (may_be_split or (np.diff(numbers) < 0).any())
 
 
 def check_above(grid: Grid) -> None:

@@ -141,9 +141,9 @@ def check_categories(grid: Grid, rows: Ints, name: str, words: Any) -> None:
         return f"{level[:40]!r} in {grid.place(rows[np.argmax(words == level)])}"
 
     units = {match and match.groups() for match in map(_QUANTITY.fullmatch, levels)}
-    if len(units) == 1 and None not in units:
+    if None not in units and 0 < len(units) < max(len(levels), 2):
         raise ValueError(
-            f"column {name!r} has numbers with a unit or a sign, such as {placed(levels[0])}: "
+            f"column {name!r} has dates, or numbers with a unit or a sign, such as {placed(levels[0])}: "
             f"write plain numbers, or {as_factor(name)}"
         )
     spelling: dict[str, str] = {}
