@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import math
+import os
 import sys
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
 from time import monotonic
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from . import _core
 from ._input.messages import warn
@@ -14,8 +18,14 @@ from ._options import between, whole
 if TYPE_CHECKING:
     from tqdm import tqdm
 
+    from ._checkpoint import Checkpoint
+    from ._core import Scored
     from ._criteria import Weighting
     from ._problem import Problem
+    from ._spread import Spread
+
+FilePath: TypeAlias = str | os.PathLike[str]
+Running: TypeAlias = "_core.Search | Spread"
 
 QUIET_SECONDS = 2.0
 SLICE_SECONDS = 1.0
@@ -43,16 +53,56 @@ def run_options(
     )
 
 
+class Outlets(NamedTuple):
+    """Where one search saves itself and sends its work. Unlike `RunOptions`, no result keeps them.
+
+    So a result can be pickled, and a later search from it cannot touch the first one's checkpoint.
+    """
+
+    checkpoint: Checkpoint | None = None
+    executor: Any = None
+
+
+NO_OUTLETS = Outlets()
+
+
+def checked_outlets(
+    path: FilePath | None,
+    executor: Any,
+    criterion: str | float | None,
+    n_best: int,
+    tolerance: float,
+) -> Outlets:
+    """Check a user's checkpoint and executor, for a search with this goal."""
+    if executor is not None:
+        from ._executors import check_executor
+
+        check_executor(executor)
+    if path is None:
+        return Outlets(None, executor)
+    from ._checkpoint import Checkpoint
+
+    return Outlets(Checkpoint(path, criterion, n_best, tolerance), executor)
+
+
+class Outcome(NamedTuple):
+    models: list[Scored]
+    gap: float
+    nodes: int
+
+
 def run_search(
     problem: Problem,
     n_best: int,
     options: RunOptions,
+    outlets: Outlets,
     weighting: Weighting | None = None,
     rows: _core.Rows | None = None,
-) -> _core.Search:
+) -> Outcome:
     """Search until the proof, the tolerance or the time limit. Ctrl-C raises from `Search.run`."""
-    started = monotonic()
-    search = _core.Search(
+    started, (checkpoint, executor) = monotonic(), outlets
+    new_search = partial(
+        _core.Search,
         problem.factor,
         problem.terms,
         min_size=problem.min_size,
@@ -62,22 +112,56 @@ def run_search(
         criterion=weighting,
         rows=rows,
     )
-    search.run(min(QUIET_SECONDS, options.time_limit), options.threads)
-    if not search.done and options.time_limit > QUIET_SECONDS:
-        run_watched(search, options, started)
-    return search
+    local, spread = new_search(), None
+    if checkpoint:
+        checkpoint.resume(problem, local)
+    earlier_nodes = checkpoint.earlier_nodes if checkpoint else 0
+    if executor is not None:
+        from ._spread import Spread
+
+        local.run(0, 1)  # Every size gets a model, even if no task reports in time.
+        spread = Spread(local, new_search, executor, options.threads, started + options.time_limit)
+    search = spread or local
+    try:
+        pauses = run_in_slices(search, options, started, checkpoint)
+        for elapsed in pauses:
+            # Until an executor's first task reports, there is no speed to judge the rest by.
+            if elapsed >= QUIET_SECONDS and (not spread or spread.nodes > local.nodes):
+                watch(search, chain([elapsed], pauses), options, earlier_nodes)
+    finally:
+        if spread:
+            spread.cancel()
+        if checkpoint:
+            checkpoint.save(search, is_last=True)
+    return Outcome(search.models(), search.gap, earlier_nodes + search.nodes)
 
 
-def run_watched(search: _core.Search, options: RunOptions, started: float) -> None:
-    """Go on in slices, with a fresh estimate of the work left each time that the time doubles."""
+def run_in_slices(
+    search: Running, options: RunOptions, started: float, checkpoint: Checkpoint | None
+) -> Iterator[float]:
+    """Run the search, and yield the time elapsed at each pause before its end."""
+    while True:
+        left = started + options.time_limit - monotonic()
+        search.run(min(SLICE_SECONDS, left), options.threads)
+        if search.done or (elapsed := monotonic() - started) >= options.time_limit:
+            return
+        if checkpoint:
+            checkpoint.save_if_due(search)
+        yield elapsed
+
+
+def watch(
+    search: Running, pauses: Iterable[float], options: RunOptions, earlier_nodes: int
+) -> None:
+    """Show progress. Without a bar, estimate the work left only each time that the time doubles."""
     next_estimate, has_warned, expected = 0.0, False, 0.0
     layout = "Searching {percentage:3.0f}%|{bar}| {desc}"
     with progress_bar(options.progress, total=1, bar_format=layout) as bar:
-        while not search.done and (elapsed := monotonic() - started) < options.time_limit:
+        for elapsed in pauses:
+            nodes = earlier_nodes + search.nodes
             if elapsed >= next_estimate or not bar.disable:
-                next_estimate, expected = 2 * elapsed, search.nodes + search.nodes_left()
-            nodes = max(search.nodes, 1)
-            seconds_left = elapsed * max(expected / nodes - 1, 0)
+                next_estimate, expected = 2 * elapsed, nodes + search.nodes_left()
+            seconds_left = elapsed * max(expected - nodes, 0) / max(search.nodes, 1)
             if seconds_left > 30 * DAY and not has_warned:
                 has_warned = True
                 bar.clear()
@@ -90,7 +174,6 @@ def run_watched(search: _core.Search, options: RunOptions, started: float) -> No
                 bar.n = max(nodes / max(expected, nodes + 1), elapsed / options.time_limit)
                 left = duration(min(seconds_left, options.time_limit - elapsed))
                 bar.set_description_str(f"{nodes:,} nodes, gap {search.gap:.2g}, about {left} left")
-            search.run(min(SLICE_SECONDS, options.time_limit - elapsed), options.threads)
 
 
 def progress_bar(progress: bool | None, **settings: Any) -> tqdm[Any]:

@@ -17,7 +17,15 @@ from ._model import Model
 from ._options import checked_n_best
 from ._problem import Problem, TermList, pose, read_design
 from ._result import Summary
-from ._run import RunOptions, run_options, run_search
+from ._run import (
+    NO_OUTLETS,
+    FilePath,
+    Outlets,
+    RunOptions,
+    checked_outlets,
+    run_options,
+    run_search,
+)
 from ._table import measured, models_table
 
 if TYPE_CHECKING:
@@ -123,6 +131,8 @@ def select(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool | None = None,
+    checkpoint: FilePath | None = None,
+    executor: Any = None,
 ) -> Selection:
     """Find and prove the best model by a criterion: R's ``lmSelect`` or ``bestglm``.
 
@@ -139,6 +149,8 @@ def select(
         As in `lm`.
     min_size, max_size, include, exclude, hierarchy, tolerance, time_limit, threads, progress
         As in `best_subsets`.
+    checkpoint, executor
+        As in `best_subsets`. By PRESS, the executor's workers are sent the rows.
 
     Returns
     -------
@@ -151,24 +163,30 @@ def select(
     """
     rule, n_best = criterion_named(criterion), checked_n_best(n_best)
     options = run_options(tolerance, time_limit, threads, progress)
+    outlets = checked_outlets(checkpoint, executor, criterion, n_best, options.tolerance)
     design = read_design(
         formula_or_X, data, y, weights, intercept, groups, keep_rows, options.threads
     )
     problem = pose(design, include, exclude, hierarchy, min_size, max_size)
     problem.warn_of_dependence()
-    selection = find_selection(problem, criterion, n_best, options)
+    selection = find_selection(problem, criterion, n_best, options, outlets)
     warn_of_overfitting(selection.model, rule)
     return selection
 
 
 def find_selection(
-    problem: Problem, criterion: str | float, n_best: int, options: RunOptions
+    problem: Problem,
+    criterion: str | float,
+    n_best: int,
+    options: RunOptions,
+    outlets: Outlets = NO_OUTLETS,
 ) -> Selection:
     """`select` on a ready problem, without its warnings about the data."""
     rule = criterion_named(criterion)
     problem.check_forced()
     rows = problem.press_rows if rule is PRESS else None
-    search = run_search(problem, n_best, options, weighting(problem, rule), rows)
-    models = tuple(search.models())
+    models, gap, nodes = run_search(
+        problem, n_best, options, outlets, weighting(problem, rule), rows
+    )
     require_choice(problem, len(models))
-    return Selection(problem, models, search.gap, search.nodes, criterion, options)
+    return Selection(problem, tuple(models), gap, nodes, criterion, options)

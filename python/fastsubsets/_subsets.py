@@ -17,7 +17,15 @@ from ._model import Model
 from ._options import checked_n_best, one_of, whole
 from ._problem import Problem, TermList, pose, read_design
 from ._result import Summary
-from ._run import RunOptions, run_options, run_search
+from ._run import (
+    NO_OUTLETS,
+    FilePath,
+    Outlets,
+    RunOptions,
+    checked_outlets,
+    run_options,
+    run_search,
+)
 from ._selection import find_selection
 from ._table import measured, models_table, places_within
 
@@ -153,6 +161,8 @@ def best_subsets(
     time_limit: float | None = None,
     threads: int | None = None,
     progress: bool | None = None,
+    checkpoint: FilePath | None = None,
+    executor: Any = None,
 ) -> Subsets:
     """Find and prove the model of least RSS at every size: R's ``regsubsets`` or ``lmSubsets``.
 
@@ -184,6 +194,10 @@ def best_subsets(
         By default, as many as this process may use. The answer does not depend on it.
     progress : bool, optional
         Whether to show a bar after two seconds; by default, in a terminal or a notebook.
+    checkpoint : str or path, optional
+        A file to which the search saves itself as it goes, and from which the same call resumes.
+    executor : dask.distributed.Client or concurrent.futures.Executor, optional
+        Where to run the search. Each task then has `threads` threads, by default one.
 
     Returns
     -------
@@ -199,20 +213,28 @@ def best_subsets(
     """
     one_of("method", method, METHODS)
     n_best, options = checked_n_best(n_best), run_options(tolerance, time_limit, threads, progress)
+    if method != "exhaustive" and not (checkpoint is None and executor is None):
+        raise ValueError(f"checkpoint and executor serve the exact search, not method={method!r}")
+    outlets = checked_outlets(checkpoint, executor, None, n_best, options.tolerance)
     design = read_design(
         formula_or_X, data, y, weights, intercept, groups, keep_rows, options.threads
     )
     problem = pose(design, include, exclude, hierarchy, min_size, max_size)
     problem.warn_of_dependence()
-    return find_subsets(problem, method, n_best, options)
+    return find_subsets(problem, method, n_best, options, outlets)
 
 
-def find_subsets(problem: Problem, method: Method, n_best: int, options: RunOptions) -> Subsets:
+def find_subsets(
+    problem: Problem,
+    method: Method,
+    n_best: int,
+    options: RunOptions,
+    outlets: Outlets = NO_OUTLETS,
+) -> Subsets:
     """`best_subsets` on a ready problem, without its warnings about the data."""
     problem.check_forced()
     if method == "exhaustive":
-        search = run_search(problem, n_best, options)
-        models, gap, nodes = search.models(), search.gap, search.nodes
+        models, gap, nodes = run_search(problem, n_best, options, outlets)
     else:
         if method == "backward" and problem.can_saturate:
             raise problem.saturated_start('method="forward"')

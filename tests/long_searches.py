@@ -1,0 +1,18 @@
+"""Searches that the first instant does not finish, and their answers in a form to compare."""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+
+def products(p, seed=0, n=200):
+    """Correlated columns and their products, which are hard to tell apart."""
+    rng = np.random.default_rng(seed)
+    base = rng.normal(size=(n, 14)) + rng.normal(size=(n, 1)) + 3
+    pairs = sorted(combinations_with_replacement(range(14), 2), key=max)
+    X = np.column_stack([base[:, :10], *(base[:, i] * base[:, j] for i, j in pairs)])
+    return X[:, :p], base[:, :4].sum(axis=1) + 3 * rng.normal(size=n)
+
+
+def answer(result):
+    return result.gap, [(model.terms, model.rss) for model in result.models]

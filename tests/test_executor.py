@@ -1,0 +1,176 @@
+"""Searches on executors and on a local Dask cluster, against the same searches run here."""
+
+import multiprocessing
+import os
+import pickle
+import signal
+import threading
+import time
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+
+import fastsubsets as fs
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from fastsubsets import _run, _spread
+from long_searches import answer, products
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs signals")
+X, Y = products(36)
+FRAME = pd.DataFrame(X[:, :6], columns=list("abcdef")).assign(y=Y, g=list("uvwx") * 50)
+
+
+@pytest.fixture(scope="module")
+def client():
+    cluster = LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+    )
+    with cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture(scope="module", params=["threads", "processes", "dask"])
+def executor(request):
+    if request.param == "dask":
+        yield request.getfixturevalue("client")
+    elif request.param == "threads":
+        with ThreadPoolExecutor(3) as pool:
+            yield pool
+    else:
+        with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+            yield pool
+
+
+@pytest.fixture
+def thin_slices(monkeypatch):
+    """Tasks hand back most of their bundles. Other processes keep their own SET_UP_MULTIPLE."""
+    monkeypatch.setattr(_spread, "TASK_SECONDS", 0.002)
+    monkeypatch.setattr(_spread, "TASKS_A_SECOND", 10_000)
+    monkeypatch.setattr(_spread, "SET_UP_MULTIPLE", 0)
+
+
+class Watched(ThreadPoolExecutor):
+    """Keeps what it is sent. From the task numbered `breaks_at` on, it is broken."""
+
+    def __init__(self, breaks_at=None):
+        super().__init__(2)
+        self.sent, self.breaks_at = [], breaks_at
+
+    def submit(self, *call):
+        self.sent.append(call)
+        if self.breaks_at is None or len(self.sent) < self.breaks_at:
+            return super().submit(*call)
+        future = Future()
+        future.set_exception(BrokenExecutor())
+        return future
+
+
+@pytest.mark.parametrize(
+    ("search", "data", "options"),
+    [
+        (fs.best_subsets, (X, Y), {"n_best": 3, "include": 4, "exclude": 7}),
+        (fs.best_subsets, ("y ~ .^2", FRAME), {"threads": 2}),
+        (fs.best_subsets, (X[:, :24], X[:, 2] - X[:, 20]), {"n_best": 4}),
+        (fs.select, (X, Y), {"criterion": "aic", "n_best": 10}),
+        (fs.select, (X[:, :18], Y), {"criterion": "press", "n_best": 2}),
+    ],
+)
+def test_the_answer_is_the_local_one(search, data, options, executor, thin_slices):
+    spread = search(*data, **options, executor=executor)
+    assert answer(spread) == answer(search(*data, **options))
+    assert answer(pickle.loads(pickle.dumps(spread))) == answer(spread)
+
+
+@pytest.mark.parametrize("limit", [{"time_limit": 0}, {"time_limit": 0.02}, {"tolerance": 0.05}])
+def test_the_gap_is_proven(limit, executor):
+    data = products(48)
+    exact, rough = fs.best_subsets(*data), fs.best_subsets(*data, executor=executor, **limit)
+    found, least = rough.to_frame()["rss"], exact.to_frame()["rss"]
+    assert (found * (1 - rough.gap) <= least * (1 + 1e-9)).all()
+    assert rough.gap <= limit.get("tolerance", 1)
+
+
+def test_a_checkpoint_moves_between_here_and_an_executor(executor, tmp_path):
+    data, path = products(48), tmp_path / "search"
+    for where in (executor, None, executor):
+        fs.best_subsets(*data, executor=where, checkpoint=path, time_limit=0.02)
+    resumed = fs.best_subsets(*data, executor=executor, checkpoint=path)
+    assert answer(resumed) == answer(fs.best_subsets(*data))
+
+
+def test_workers_get_no_rows_and_the_latest_models(thin_slices):
+    data = products(44, n=20_000)
+    with Watched() as pool:
+        fs.best_subsets(*data, executor=pool)
+
+    assert len(pool.sent) > 4
+    assert max(len(pickle.dumps(call)) for call in pool.sent) < data[0].nbytes / 50
+    assert pool.sent[0][-1].found != pool.sent[-1][-1].found
+
+
+def test_a_broken_executor_leaves_a_checkpoint(thin_slices, tmp_path):
+    data, path = products(48), tmp_path / "search"
+    with Watched(breaks_at=8) as pool, pytest.raises(BrokenExecutor):
+        fs.best_subsets(*data, executor=pool, checkpoint=path)
+    assert answer(fs.best_subsets(*data, checkpoint=path)) == answer(fs.best_subsets(*data))
+
+
+def test_an_executor_that_never_answers_keeps_no_time_limit_waiting():
+    gate = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(gate.wait, 60)
+        fit = fs.best_subsets(*products(110), executor=pool, time_limit=0.1)
+        gate.set()
+    assert [model.size for model in fit.models] == list(range(111))
+    assert not fit.optimal
+
+
+@pytest.mark.filterwarnings("ignore:this search may need")
+def test_progress(monkeypatch, capsys):
+    monkeypatch.setattr(_run, "QUIET_SECONDS", 0.05)
+    monkeypatch.setattr(_run, "SLICE_SECONDS", 0.05)
+    with ThreadPoolExecutor(1) as pool:
+        fs.best_subsets(*products(110), executor=pool, time_limit=0.6, progress=True)
+    assert "nodes, gap" in capsys.readouterr().err
+
+
+@posix
+def test_ctrl_c_saves_and_stops_the_tasks(tmp_path):
+    data, path = products(110), tmp_path / "search"
+    timer = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
+    with Watched() as pool:
+        timer.start()
+        with pytest.raises(KeyboardInterrupt):
+            fs.best_subsets(*data, executor=pool, checkpoint=path, time_limit=60)
+    timer.join()
+    resumed = fs.best_subsets(*data, checkpoint=path, time_limit=0)
+    assert resumed.nodes > 10 * fs.best_subsets(*data, time_limit=0).nodes
+
+
+def test_what_is_no_executor_is_refused_before_the_data_are_read():
+    pieces = iter([FRAME])
+    with pytest.raises(ValueError, match=r"executor must be .* not int"):
+        fs.select("y ~ .", pieces, executor=4)
+    assert next(pieces) is FRAME
+
+
+@posix
+def test_a_killed_dask_worker_loses_nothing(client, monkeypatch):
+    data, submit, sent = products(52), _spread.Workers.submit, []
+    pids = list(client.run(os.getpid).values())
+
+    def submit_and_kill(workers, task):
+        sent.append(submit(workers, task))
+        if len(sent) == 4:
+            time.sleep(0.02)
+            for pid in pids:  # One of them holds the only copy of the factor.
+                os.kill(pid, signal.SIGKILL)
+        return sent[-1]
+
+    monkeypatch.setattr(_spread.Workers, "submit", submit_and_kill)
+    assert answer(fs.best_subsets(*data, executor=client)) == answer(fs.best_subsets(*data))
+    assert not set(pids) & set(client.run(os.getpid).values())
