@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 SLOTS_A_WORKER = 2
 TASK_SECONDS = 0.5
 # With many workers the slices grow, so that this process need handle no more tasks than this.
-TASKS_A_SECOND = 100
+TASKS_A_SECOND = 50
 # While workers are idle a slice is this much shorter, so that its bundle is soon split.
 HURRY = 10
 # A task searches at least this many times as long as it took to set up, time limit permitting.
