@@ -73,7 +73,7 @@ def test_every_format_has_the_result_of_the_library(run, file, command, flags, o
 
 @pytest.mark.parametrize("command", COMMANDS.values(), ids=COMMANDS)
 def test_every_option_that_suits_a_file_has_a_flag(command):
-    python_only = {"formula_or_X", "data", "y", "groups", "keep_rows", "executor", "checkpoint"}
+    python_only = {"formula_or_X", "data", "y", "groups", "keep_rows", "executor"}
     assert set(inspect.signature(command.function).parameters) <= python_only | {*command.options}
 
 
@@ -157,6 +157,14 @@ def test_usage_loads_no_reader(arguments, status):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_a_search_resumes_from_its_checkpoint(run, file, tmp_path):
+    search, saving = ("best", file, "Life.Exp ~ .^2"), ("--checkpoint", str(tmp_path / "search"))
+    assert "unproven" in run(*search, *saving, "--time-limit=0")[1]
+    assert run(*search, *saving, "--format=csv") == run(*search, "--format=csv")
+    status, _, err = run(*search, *saving, "--n-best=2")
+    assert (status, "another problem" in err) == (1, True)
+
+
 def test_a_closed_pipe_ends_it_quietly():
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([*PROGRAM, "lm", "-", FORMULA], **pipes) as process:

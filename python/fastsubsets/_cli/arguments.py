@@ -88,6 +88,7 @@ OPTIONS = {
     "intercept": switch("whether to fit an intercept"),
     "tolerance": option("stop once the proven gap is at most this", "GAP", type=float),
     "time_limit": option("stop then, with the best models found", "SECONDS", type=float),
+    "checkpoint": option("save the search there as it goes, and resume it from there", "FILE"),
     "threads": option("by default, one for each core", "N", type=int),
     "progress": switch("whether to show a bar; by default, in a terminal"),
 }
