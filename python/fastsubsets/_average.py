@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from ._core import Floats
 
 FIRST_N_BEST = 32
-GROWTH = 8
+GROWTH = 4
 
 
 class Estimates(NamedTuple):
@@ -149,10 +149,11 @@ class Average(Found):
         if kind == "coef":
             return pd.DataFrame({"coef": self.coef, "std_err": self.std_err}, list(self.names))
         names, members = membership(problem, models, show_unused=0)
-        columns = {"weight": (self.weights @ members).clip(max=1), "selected": members[0]}
-        table = pd.DataFrame(columns, pd.Index(names, dtype=str))
-        table = table.reindex(pd.Index(problem.names, name="term"), fill_value=0)
-        table = table.astype({"selected": bool})
+        weight = pd.Series((self.weights @ members).clip(max=1), names)
+        table = weight.reindex(pd.Index(problem.names, name="term"), fill_value=0).to_frame(
+            "weight"
+        )
+        table["selected"] = table.index.isin(self._model_at(0).terms)
         return table.sort_values("weight", ascending=False, kind="stable")
 
     def plot(self, *, ax: Axes | None = None) -> Axes:

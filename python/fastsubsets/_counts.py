@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ._input import Design, build_design
+from ._input.layout import Layout
+from ._input.recipe import column_recipe
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -33,9 +36,10 @@ def checked_counts(sample_weight: Any, n: int) -> Floats | None:
 
 
 def counted_design(
-    X: Any,
+    X: NDArray[Any],
     y: Floats,
     counts: Floats | None,
+    names: Sequence[str] | None,
     intercept: bool,
     groups: Mapping[str, Any] | None,
     keep_rows: bool,
@@ -45,15 +49,15 @@ def counted_design(
 
     Weights that sum to less than the number of rows cannot be counts, and stay relative.
     """
-    design = build_design(
-        X,
-        y,
-        weights=counts,
-        intercept=intercept,
-        groups=groups,
-        keep_rows=keep_rows,
-        threads=threads,
+    build = partial(
+        build_design, weights=counts, intercept=intercept, keep_rows=keep_rows, threads=threads
     )
+    if names is None:
+        design = build(X, y, groups=groups)
+    elif groups is None:  # An array is the quicker to read, so it gets its names afterwards.
+        design = replace(build(X, y), layout=Layout(column_recipe(tuple(names), intercept), {}, {}))
+    else:
+        design = build(dict(zip(names, X.T, strict=True)), y, groups=groups)
     if counts is None or (n := round(design.factor.weight)) <= design.factor.n:
         return design
     # Repeated rows have the same factor, but for their number and their weights of 1.

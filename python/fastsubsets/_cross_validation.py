@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ._folds import Fold, make_folds
-from ._held_out import FoldErrors, fold_errors
+from ._held_out import FoldErrors, fold_errors, with_factors
 from ._input import Hierarchy
 from ._model import Model
 from ._options import checked_n_best, one_of
@@ -204,8 +204,9 @@ def find_cross_validation(
     executor: Any = None,
 ) -> CrossValidation:
     """`cross_validate` on a ready problem, without its warnings about the data."""
-    each = shared_out(options, len(folds) + 1)
+    each = shared_out(options, len(folds) + 1, executor)
     subsets = find_subsets(problem if keep_rows else without_rows(problem), method, n_best, each)
+    folds = with_factors(problem.design, folds, options.threads)
     errors = run_each(partial(fold_errors, problem, method), folds, "fold", each, executor)
     gap = max(subsets.gap, *(fold.gap for fold in errors))
     return CrossValidation(method, gap, replace(subsets, _options=options), tuple(errors))

@@ -14,7 +14,7 @@ from ._options import whole
 from ._resampling import generator
 
 if TYPE_CHECKING:
-    from ._core import Ints
+    from ._core import Factor, Ints
     from ._input import Rows
 
 FORMS = "a number of folds, a splitter, a list of (train, test) pairs or a fold label for each row"
@@ -26,6 +26,8 @@ class Fold(NamedTuple):
     test: Ints
     train: Ints | None = None
     """None stands for all the other rows, which keeps leave-one-out small."""
+    factor: Factor | None = None
+    """Of the training rows, if it is known already."""
 
     def training_rows(self, n: int) -> Ints:
         return np.delete(np.arange(n), self.test) if self.train is None else self.train

@@ -1,19 +1,21 @@
-"""One fold: search the training rows, and score the winner of each size on the others."""
+"""In each fold, search the training rows, and score the winner of each size on the others."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from dataclasses import replace
+from itertools import accumulate, chain, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ._input import Design, Rows, split
+from ._core import Factor
+from ._input import Design, Rows, split, subset
 from ._resampling import on_part
 from ._subsets import Method, find_subsets
 
 if TYPE_CHECKING:
-    from ._core import Factor, Floats, Ints
+    from ._core import Floats, Ints
     from ._folds import Fold
     from ._problem import Problem
     from ._run import RunOptions
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 BLOCK_CELLS = 1 << 16
 # Below this many models, fitting each by itself is the quicker way.
 LONG_PATH = 32
+# With fewer rows than this for each column, merging factors costs more than reading the rows.
+ROWS_TO_MERGE = 8
 
 
 class FoldErrors(NamedTuple):
@@ -36,9 +40,31 @@ class FoldErrors(NamedTuple):
         return self.mse[np.maximum(np.searchsorted(self.sizes, sizes, "right") - 1, 0)]
 
 
+def with_factors(design: Design, folds: Sequence[Fold], threads: int | None) -> Sequence[Fold]:
+    """Where the folds part tall data, read each row once, and merge the factors of the parts."""
+    rows, p = design.require_rows("cross-validation"), design.factor.p
+    is_tall = len(rows.y) >= max(len(folds), ROWS_TO_MERGE) * p
+    if rows.sources is not None or not is_tall or any(fold.train is not None for fold in folds):
+        return folds
+    uses = np.bincount(np.concatenate([fold.test for fold in folds]), minlength=len(rows.y))
+    if (uses != 1).any():
+        return folds
+    parts = [subset(design, fold.test, threads=threads).factor for fold in folds]
+    heads = list(accumulate(parts[:-1], Factor.merge))
+    tails = list(accumulate(parts[:0:-1], Factor.merge))[::-1]
+    others = [tails[0], *map(Factor.merge, heads[:-1], tails[1:]), heads[-1]]
+    return [fold._replace(factor=factor) for fold, factor in zip(folds, others, strict=True)]
+
+
 def fold_errors(whole: Problem, method: Method, options: RunOptions, fold: Fold) -> FoldErrors:
-    train = fold.training_rows(len(whole.design.require_rows("cross-validation").y))
-    part, test = split(whole.design, train, fold.test, threads=options.threads)
+    rows = whole.design.require_rows("cross-validation")
+    if fold.factor is None:
+        train = fold.training_rows(len(rows.y))
+        part, test = split(whole.design, train, fold.test, threads=options.threads)
+    else:
+        part = replace(whole.design, factor=fold.factor, rows=None)
+        weights = None if rows.weights is None else rows.weights[fold.test]
+        test = Rows(rows.X[fold.test], rows.y[fold.test], weights)
     problem, idle = on_part(whole, part)
     found = find_subsets(problem, method, 1, options)
     models = [terms for terms, _, _ in found._scored]

@@ -58,8 +58,12 @@ def generator(random_state: Any) -> np.random.Generator:
         ) from None
 
 
-def shared_out(options: RunOptions, searches: int) -> RunOptions:
-    """The limits for each of the searches of one call."""
+def shared_out(options: RunOptions, searches: int, executor: Any) -> RunOptions:
+    """The limits for each of the searches of one call. A bad executor is refused before any."""
+    if executor is not None:
+        from ._executors import check_executor
+
+        check_executor(executor)
     return options._replace(time_limit=options.time_limit / searches)
 
 
@@ -74,10 +78,12 @@ def on_part(whole: Problem, part: Design) -> tuple[Problem, tuple[int, ...]]:
     So it is left out of the search, and sizes count without it.
     """
     forced, count = whole.terms.forced, len(whole.names)
+    adding = set(columns := part.span(forced)).difference(part.factor.dependent(columns))
     idle: tuple[int, ...] = ()
-    if forced and part.dependent_names(forced):
-        ranks = [part.factor.rss(part.span(forced[:k]))[0] for k in range(len(forced) + 1)]
-        idle = tuple(forced[k] for k in np.flatnonzero(np.diff(ranks) == 0))
+    for term in forced:
+        if adding.isdisjoint(span := part.span([term])):
+            idle += (term,)
+        adding.difference_update(span)
     terms = whole.terms
     if idle or not part.layout.is_plain or not whole.design.layout.is_plain:
         terms = _core.Terms(

@@ -12,7 +12,7 @@ try:
     from sklearn.base import BaseEstimator, RegressorMixin
     from sklearn.feature_selection import SelectorMixin
     from sklearn.model_selection import check_cv
-    from sklearn.utils.validation import check_is_fitted, validate_data
+    from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 except ImportError as error:
     raise ImportError('estimators need scikit-learn: pip install "fastsubsets[sklearn]"') from error
 
@@ -21,6 +21,7 @@ from ._counts import checked_counts, counted_design, size_cap
 from ._criteria import PRESS, CriterionName, criterion_named
 from ._cross_validation import RULES, Rule, find_cross_validation
 from ._folds import make_folds
+from ._input.frames import index_of
 from ._model import Model
 from ._options import one_of
 from ._path import Direction
@@ -41,19 +42,30 @@ __all__ = ["BestSubsetRegressor", "BestSubsetRegressorCV", "StepwiseRegressor"]
 FLOATS = [np.float64, np.float32]
 
 
+def _bare(data: Any) -> Any:
+    """The numbers of a pandas object, which scikit-learn checks several times as fast."""
+    types = () if index_of(data) is None else set(np.ravel(data.dtypes))
+    if types and all(isinstance(each, np.dtype) and each.kind in "fiub" for each in types):
+        return data.to_numpy(np.result_type(*types))
+    return data
+
+
 class _SubsetRegressor(SelectorMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """A least-squares fit on some of the columns."""
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Floats, Floats | None]:
-        X, y = validate_data(self, X, y, dtype=FLOATS, y_numeric=True, ensure_min_samples=2)
+        validate_data(self, X, y, skip_check_array=True)
+        X, y = check_X_y(
+            _bare(X), _bare(y), dtype=FLOATS, y_numeric=True, ensure_min_samples=2, estimator=self
+        )
+        self.n_features_in_ = X.shape[1]
         return X, y, checked_counts(sample_weight, len(y))
 
     def _pose(self, X: Any, y: Floats, counts: Floats | None, keep_rows: bool = False) -> Problem:
         names = getattr(self, "feature_names_in_", None)
-        table = X if names is None else dict(zip(names, X.T, strict=True))
         threads = getattr(self, "threads", None)
         design = counted_design(
-            table, y, counts, self.fit_intercept, self.column_groups, keep_rows, threads
+            X, y, counts, names, self.fit_intercept, self.column_groups, keep_rows, threads
         )
         sizes = getattr(self, "min_size", None), getattr(self, "max_size", None)
         problem = pose(design, self.include, self.exclude, True, *sizes)
