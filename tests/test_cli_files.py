@@ -59,6 +59,7 @@ SAME = {
     "spaces": CLEAN.replace(",", " , "),
     "minus signs": CLEAN.replace("-", "\u2212"),
     "decomposed accent": CLEAN.replace("ü", "u\u0308", 1),
+    "NUL padding": CLEAN.replace("North", "North\0", 1),
     "blank rows": "\n" + with_line(5, "\n  \n,,,,,") + "\n,,,,,\n",
     "title": "Houses, sold; 2020\n\n" + CLEAN,
     "padded title": "y,,,,,\nExported,2020,,,,\n" + CLEAN,
@@ -164,6 +165,7 @@ def test_three_digits_after_a_mark_are_not_guessed_at(lm, mark, other):
 def test_columns_that_the_formula_leaves_out_may_hold_anything(lm):
     content = text(DATA.assign(notes=['two\nlines, "quoted"', "1,5", "7"] * 10))
     assert_fits(lm(content, formula="y ~ . - notes"))
+    assert_fits(lm(text(DATA.assign(notes=["a" * 200_000, *"b" * 29])), formula="y ~ . - notes"))
 
 
 def test_a_missing_code_is_matched_as_a_number(lm):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import csv
 import glob
+import re
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import chain, islice
@@ -22,6 +23,7 @@ from .request import Request, tidy
 
 HEAD_LINES, HEAD_CHARACTERS = 200, 100_000
 """The dialect and the header are looked for in this many lines, or fewer if they are long."""
+MAX_LINE_BYTES = 16_000_000
 
 
 class Kind(IntEnum):
@@ -47,8 +49,11 @@ _PARAMETERS = {
     "either": r"[-+]?[1-9]\d{0,2}[.,]\d\d\d",
     "padded": r"^[\s\p{Z}]+|[\s\p{Z}]+$",
 }
+# All cells go in one column, so the query is the same at any width. Listing and unnesting them in
+# one step would take time quadratic in the width.
 _CELLS = f"""
-WITH written AS (SELECT unnest([*COLUMNS(*)]) AS cell FROM {{source}}),
+WITH listed AS (SELECT [*COLUMNS(*)] AS cells FROM {{source}}),
+written AS (SELECT unnest(cells) AS cell FROM listed),
 trimmed AS (
     SELECT CASE WHEN ascii(cell) BETWEEN 33 AND 126 AND NOT ends_with(cell, ' ')
             AND strlen(cell) = length(cell) THEN cell
@@ -87,7 +92,7 @@ FROM sorted
 _SOURCE = """read_csv(
     $file, columns = $columns, delim = $delimiter, quote = '"', escape = $escape, header = false,
     auto_detect = false, null_padding = true, nullstr = chr(1), parallel = $parallel,
-    hive_partitioning = false, max_line_size = 16000000, buffer_size = 16000000)"""
+    hive_partitioning = false, max_line_size = $longest, buffer_size = $longest)"""
 
 
 class Grid:
@@ -98,6 +103,7 @@ class Grid:
     ) -> None:
         self.database, self.body, self.is_sheet = database, body, is_sheet
         self.unit = "row" if is_sheet else "line"
+        csv.field_size_limit(MAX_LINE_BYTES)
         lines = chain([text.readline().removeprefix("\ufeff")], text)
         head = first_lines(islice(lines, request.skip, None))
         if not any(map(str.strip, head)):
@@ -156,6 +162,7 @@ class Grid:
         source = {
             "file": glob.escape(str(self.body)),
             "columns": {f"c{j}": "VARCHAR" for j in range(self.width)},
+            "longest": MAX_LINE_BYTES,
             "delimiter": self.delimiter,
             "escape": self.escape or '"',
             # DuckDB cannot pad short rows in parallel if a cell may hold a line break.
@@ -218,9 +225,14 @@ def first_lines(lines: Iterator[str]) -> list[str]:
 
 def dialect_of(head: Sequence[str], request: Request) -> tuple[str, str]:
     """The delimiter, and what escapes a quote if it is not doubled."""
-    from clevercsv import Detector
+    from clevercsv import Detector, Error
 
-    dialect = Detector().detect("".join(head), delimiters=[*(request.delimiter or ",;\t| ")])
+    # CleverCSV refuses NUL, and takes time quadratic in the length of a word.
+    sample = re.sub(r"([\w.-]{100})[\w.-]+", r"\1", "".join(head).replace("\0", ""))
+    try:
+        dialect = Detector().detect(sample, delimiters=[*(request.delimiter or ",;\t| ")])
+    except Error as error:
+        raise ValueError(f"cannot split the first lines into cells: {error}") from None
     delimiter = request.delimiter or (dialect and dialect.delimiter) or ","
     return delimiter, "\\" if dialect and dialect.escapechar == "\\" else ""
 

@@ -19,7 +19,7 @@ MISSING_MARKS = (
 
 def tidy(text: str) -> str:
     """Without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", text).strip()
+    return unicodedata.normalize("NFC", text).strip().rstrip("\0")
 
 
 @dataclass(frozen=True)

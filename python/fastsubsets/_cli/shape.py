@@ -57,11 +57,10 @@ def shape_of(grid: Grid, request: Request) -> Shape:
             both = " and ".join(str(k + 1) for n, k in zip(names, places, strict=True) if n == name)
             raise ValueError(f"columns {both} are each named {name!r}: rename one")
         if name in used and request.header and is_unnamed[j] and name not in request.mentioned:
+            or_flag = "; or pass --row-names" if j == places[0] else ""
             raise ValueError(
                 f"column {j + 1} has no name in {grid.unit} {grid.header_line}. In the formula, "
-                f"write + `{name}` to use it or - `{name}` to leave it out"
-                + "; or pass --row-names"
-                * (j == places[0])
+                f"write + `{name}` to use it or - `{name}` to leave it out{or_flag}"
             )
     column_of = dict(zip(names, places, strict=True))
     return Shape(rows, {name: column_of[name] for name in offered}, used)

@@ -143,12 +143,12 @@ def check_categories(grid: Grid, rows: Ints, name: str, words: Any) -> None:
     units = {match and match.groups() for match in map(_QUANTITY.fullmatch, levels)}
     if None not in units and 0 < len(units) < max(len(levels), 2):
         raise ValueError(
-            f"column {name!r} has dates, or numbers with a unit or a sign, such as {placed(levels[0])}: "
-            f"write plain numbers, or {as_factor(name)}"
+            f"column {name!r} has dates, or numbers with a unit or a sign, such as "
+            f"{placed(levels[0])}: write plain numbers, or {as_factor(name)}"
         )
     spelling: dict[str, str] = {}
     for level in levels:
-        key = unicodedata.normalize("NFKC", level).casefold().rstrip(".\0")
+        key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
         if spelling.setdefault(key, level) != level:
             raise ValueError(
                 f"column {name!r} has {placed(spelling[key])} and {placed(level)}: spell them "
