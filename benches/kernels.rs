@@ -4,11 +4,12 @@
 mod common;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use common::Problem;
 use divan::Bencher;
 use divan::counter::ItemsCount;
-use fastsubsets::{Method, Press, Rows, SimdLevel, Stop, Terms, Walk};
+use fastsubsets::{Goal, Method, Press, Rows, Search, SimdLevel, Stop, Terms, Walk};
 
 fn main() {
     divan::main();
@@ -40,6 +41,35 @@ fn reduce(bencher: Bencher, Case(simd, n, p): Case) {
     bencher
         .counter(ItemsCount::new(n))
         .bench(|| fastsubsets::reduce(&data, true, Some(1), simd, &Stop::default()));
+}
+
+fn search(bencher: Bencher, Case(simd, n, p): Case, goal: &Goal) {
+    let (factor, terms) = (Arc::new(problem(n, p).factor()), Arc::new(Terms::singletons(p)));
+    let stop = &Stop::default();
+    let nodes = || {
+        let mut search =
+            Search::new(factor.clone(), terms.clone(), goal.clone(), simd, stop).unwrap();
+        search.run(Duration::MAX, Some(1), stop).unwrap();
+        search.nodes()
+    };
+    bencher.counter(ItemsCount::new(nodes())).bench(nodes);
+}
+
+/// With only the classic bound, a node is little more than one sweep.
+#[divan::bench(args = cases(&[(100, 36)]), max_time = 1)]
+fn sweeps(bencher: Bencher, case: Case) {
+    search(bencher, case, &Goal { strong_bounds: false, ..Goal::default() });
+}
+
+/// With more columns than rows, nearly all the time goes into ruling out triples.
+#[divan::bench(args = cases(&[(60, 200)]), max_time = 1)]
+fn triples(bencher: Bencher, case: Case) {
+    search(bencher, case, &Goal { max_size: 4, ..Goal::default() });
+}
+
+#[divan::bench(args = cases(&[(263, 19), (100, 50), (1000, 70)]), max_time = 1)]
+fn every_size(bencher: Bencher, case: Case) {
+    search(bencher, case, &Goal::default());
 }
 
 /// Scoring every move from a half-full model, and making one.

@@ -12,6 +12,10 @@ use crate::{Factor, Subset, Terms};
 /// The least [`Factor::noise`]: below it, the QR decomposition's own rounding decides.
 pub(crate) const MIN_NOISE: f64 = 1e-13;
 
+/// Vectors are stored and worked on in whole chunks of this many numbers. A load that straddles two
+/// recent stores would stall.
+const CHUNK: usize = 4;
+
 /// An orthogonal basis of the columns added so far.
 #[derive(Clone)]
 pub struct Basis<'a> {
@@ -19,9 +23,12 @@ pub struct Basis<'a> {
     /// Whether the rank rule allows for the input's rounding, or only for our own.
     allows_for_input: bool,
     columns: Vec<usize>,
-    /// Reflector `i` is `I − vv'` on rows `i..`, with `v = reflectors[ends[i]..ends[i + 1]]`.
+    /// Reflector `i` is `I − vv'` with `v = reflectors[ends[i]..ends[i + 1]]`, which starts at the
+    /// chunk of row `i`.
     reflectors: Vec<f64>,
     ends: Vec<usize>,
+    /// No reflector reaches below this row.
+    depth: usize,
     /// The inverse of the triangle, as packed columns.
     inverse: Vec<f64>,
     inflation: Vec<f64>,
@@ -38,9 +45,10 @@ impl<'a> Basis<'a> {
             columns: Vec::new(),
             reflectors: Vec::new(),
             ends: vec![0],
+            depth: 0,
             inverse: Vec::new(),
             inflation: Vec::new(),
-            response: factor.response().to_vec(),
+            response: padded(factor.response()).collect(),
             scratch: Vec::new(),
         }
     }
@@ -56,9 +64,11 @@ impl<'a> Basis<'a> {
         self.columns.clear();
         self.reflectors.clear();
         self.ends.truncate(1);
+        self.depth = 0;
         self.inverse.clear();
         self.inflation.clear();
-        self.response.copy_from_slice(self.factor.response());
+        self.response.clear();
+        self.response.extend(padded(self.factor.response()));
     }
 
     /// The independent columns, in the order of entry.
@@ -73,7 +83,7 @@ impl<'a> Basis<'a> {
 
     /// The response in this basis: `rank` fitted coordinates, then the residual.
     pub fn response(&self) -> &[f64] {
-        &self.response
+        &self.response[..self.factor.height]
     }
 
     /// The residual sum of squares.
@@ -87,7 +97,7 @@ impl<'a> Basis<'a> {
 
     /// Column `i` of the inverse of the triangle, down to its diagonal.
     pub fn inverse_column(&self, i: usize) -> &[f64] {
-        &self.inverse[i * (i + 1) / 2..][..=i]
+        &self.inverse[packed_start(i)..][..=i]
     }
 
     /// The variance inflation factor of each of [`Self::columns`].
@@ -98,14 +108,9 @@ impl<'a> Basis<'a> {
     /// Writes a column of the factor in this basis, less some of its trailing zeros.
     pub fn transform(&self, column: usize, out: &mut Vec<f64>) {
         out.clear();
-        out.extend_from_slice(self.factor.column(column));
-        for (i, ends) in self.ends.windows(2).enumerate() {
-            let reflector = &self.reflectors[ends[0]..ends[1]];
-            if out.len() < i + reflector.len() {
-                out.resize(i + reflector.len(), 0.0);
-            }
-            reflect(reflector, &mut out[i..]);
-        }
+        out.extend(padded(self.factor.column(column)));
+        out.resize(out.len().max(self.depth), 0.0);
+        (0..self.rank()).for_each(|i| reflect(self.reflector(i), i, out));
     }
 
     /// Adds a column if it adds rank, and says whether it did.
@@ -128,18 +133,39 @@ impl<'a> Basis<'a> {
     /// rank to the forced terms and those before it.
     pub fn score(&mut self, terms: &Terms, model: &[usize]) -> Option<Subset> {
         self.clear();
-        let mut entering = terms.entering(model.iter().copied());
-        entering.all(|term| self.push_term(terms, term) > 0).then(|| Subset {
-            terms: model.to_vec(),
-            rank: self.rank(),
-            rss: self.rss(),
-            value: self.rss(),
-        })
+        let entering = || terms.entering(model.iter().copied()).map(|term| terms.columns(term));
+        // Reflecting all later columns at once gives the bits of `push`, without waiting on sums.
+        let (mut table, stride) = (std::mem::take(&mut self.scratch), self.response.len());
+        table.clear();
+        for &column in entering().flatten() {
+            table.extend_from_slice(self.factor.column(column));
+            table.resize(table.len().next_multiple_of(stride), 0.0);
+        }
+        let mut later = table.as_mut_slice();
+        let is_admissible = entering().all(|columns| {
+            let rank = self.rank();
+            for &column in columns {
+                let x = later.split_off_mut(..stride).expect("each column has a place");
+                let depth =
+                    self.factor.column(column).len().next_multiple_of(CHUNK).max(self.depth);
+                if self.push_transformed(column, &mut x[..depth]) {
+                    let (i, v) = (self.rank() - 1, self.reflector(self.rank() - 1));
+                    later.chunks_exact_mut(stride).for_each(|x| reflect(v, i, x));
+                }
+            }
+            self.rank() > rank
+        });
+        self.scratch = table;
+        let (rank, rss) = (self.rank(), self.rss());
+        is_admissible.then(|| Subset { terms: model.to_vec(), rank, rss, value: rss })
     }
 
-    /// Writes the coefficients, on this basis's columns, of a transformed column.
-    pub fn coefficients(&self, transformed: &[f64], out: &mut [f64]) {
-        back_substitute(&self.inverse, transformed, out);
+    /// The coefficients, on this basis's columns, of a transformed column.
+    pub fn coefficients(&self, transformed: &[f64]) -> Vec<f64> {
+        let mut out = vec![0.0; self.rank().next_multiple_of(CHUNK)];
+        back_substitute(&self.inverse, &transformed[..self.rank()], &mut out);
+        out.truncate(self.rank());
+        out
     }
 
     /// The rank rule, for a column that has these coefficients and a residual of this length.
@@ -157,41 +183,83 @@ impl<'a> Basis<'a> {
         if self.allows_for_input { self.factor.noise[column].max(MIN_NOISE) } else { MIN_NOISE }
     }
 
+    fn reflector(&self, i: usize) -> &[f64] {
+        &self.reflectors[self.ends[i]..self.ends[i + 1]]
+    }
+
     fn push_transformed(&mut self, column: usize, x: &mut [f64]) -> bool {
         let (rank, start) = (self.rank(), self.inverse.len());
-        let (fitted, residual) = x.split_at_mut(rank);
-        let length = dot(residual, residual).sqrt();
-        self.inverse.resize(start + rank, 0.0);
+        self.inverse.resize(packed_start(rank + 1), 0.0);
         let (old, new) = self.inverse.split_at_mut(start);
-        back_substitute(old, fitted, new);
+        back_substitute(old, &x[..rank], new);
+        let (v, lead) = (&mut x[rank - rank % CHUNK..], rank % CHUNK);
+        v[..lead].fill(0.0);
+        let length = dot(v, v).sqrt();
         if !self.admits(column, &self.inverse[start..], length) {
             self.inverse.truncate(start);
             return false;
         }
-        let diagonal = -length.copysign(residual[0]);
-        let scale = -diagonal.recip();
-        self.inverse[start..].iter_mut().for_each(|entry| *entry *= scale);
-        self.inverse.push(1.0 / diagonal);
+        let diagonal = -length.copysign(v[lead]);
+        let (new, scale) = (&mut self.inverse[start..], -diagonal.recip());
+        new[rank] = -1.0;
         self.inflation.push(0.0);
-        for (inflation, rise) in self.inflation.iter_mut().zip(&self.inverse[start..]) {
-            *inflation += rise * rise;
+        for (inflation, entry) in self.inflation.iter_mut().zip(new) {
+            *entry *= scale;
+            *inflation += *entry * *entry;
         }
 
-        make_reflector(residual, diagonal);
-        reflect(residual, &mut self.response[rank..]);
-        self.reflectors.extend_from_slice(residual);
+        make_reflector(&mut v[lead..], diagonal);
+        reflect(v, rank, &mut self.response);
+        self.reflectors.extend_from_slice(v);
         self.ends.push(self.reflectors.len());
+        self.depth = x.len();
         self.columns.push(column);
         true
     }
 }
 
-/// `out = R⁻¹x`, from the packed columns of `R⁻¹`.
+fn padded(x: &[f64]) -> impl Iterator<Item = f64> {
+    let padding = x.len().next_multiple_of(CHUNK) - x.len();
+    x.iter().copied().chain(std::iter::repeat_n(0.0, padding))
+}
+
+/// Where column `i` of a triangle starts, when each is padded to whole chunks.
+fn packed_start(i: usize) -> usize {
+    let (whole, rest) = (i / CHUNK, i % CHUNK);
+    (whole * CHUNK / 2 + rest) * (whole + 1) * CHUNK
+}
+
+/// Adds `R⁻¹x` to `out`, from the packed columns of `R⁻¹`.
 fn back_substitute(inverse: &[f64], x: &[f64], out: &mut [f64]) {
-    out.fill(0.0);
-    for (i, &coordinate) in x[..out.len()].iter().enumerate() {
-        add_multiple(&mut out[..=i], coordinate, &inverse[i * (i + 1) / 2..]);
+    let (mut inverse, out) = (inverse.as_chunks().0, out.as_chunks_mut().0);
+    for (i, &coordinate) in x.iter().enumerate() {
+        let column;
+        (column, inverse) = inverse.split_at(i / CHUNK + 1);
+        add_chunks(out, coordinate, column);
     }
+}
+
+/// `x ← (I − vv') x`, for the reflector of row `i`.
+#[inline(always)]
+fn reflect(v: &[f64], i: usize, x: &mut [f64]) {
+    let (v, x) = (v.as_chunks().0, &mut x.as_chunks_mut().0[i / CHUNK..]);
+    add_chunks(x, -dot_chunks(v, x), v);
+}
+
+#[inline(always)]
+fn add_chunks(y: &mut [[f64; CHUNK]], a: f64, x: &[[f64; CHUNK]]) {
+    for (y, x) in y.iter_mut().zip(x) {
+        *y = std::array::from_fn(|lane| y[lane] + a * x[lane]);
+    }
+}
+
+#[inline(always)]
+fn dot_chunks(a: &[[f64; CHUNK]], b: &[[f64; CHUNK]]) -> f64 {
+    let mut sums = [0.0; CHUNK];
+    for (a, b) in a.iter().zip(b) {
+        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+    }
+    (sums[0] + sums[2]) + (sums[1] + sums[3])
 }
 
 /// Turns `x` into the `v` for which `I − vv'` maps `x` to `(diagonal, 0, …)`. The diagonal has the
@@ -201,13 +269,6 @@ pub(crate) fn make_reflector(x: &mut [f64], diagonal: f64) {
     x[0] -= diagonal;
     let scale = (-diagonal * x[0]).sqrt().recip();
     x.iter_mut().for_each(|entry| *entry *= scale);
-}
-
-/// `x ← (I − vv') x`, on as many entries as `v` has.
-#[inline(always)]
-pub(crate) fn reflect(v: &[f64], x: &mut [f64]) {
-    let x = &mut x[..v.len()];
-    add_multiple(x, -dot(v, x), v);
 }
 
 /// `y ← y + a·x`, over the shorter of the two.
@@ -220,11 +281,6 @@ pub(crate) fn add_multiple(y: &mut [f64], a: f64, x: &[f64]) {
 #[inline(always)]
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     let length = a.len().min(b.len());
-    let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks::<4>(), b[..length].as_chunks::<4>());
-    let mut sums = [0.0; 4];
-    for (a, b) in a.iter().zip(b) {
-        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
-    }
-    let rest = a_rest.iter().zip(b_rest).fold(0.0, |sum, (a, b)| sum + a * b);
-    (sums[0] + sums[2]) + (sums[1] + sums[3]) + rest
+    let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks(), b[..length].as_chunks());
+    dot_chunks(a, b) + a_rest.iter().zip(b_rest).fold(0.0, |sum, (a, b)| sum + a * b)
 }

@@ -36,12 +36,15 @@ fn solve(problem: &Problem, terms: &Terms, goal: &Goal) -> Vec<Subset> {
 }
 
 /// By size, or by a criterion with penalties on the rank and perhaps on the size.
-fn random_goal(rng: &mut Rng, p: usize, n: usize) -> Goal {
-    let (penalty, offset) = (4.0 * rng.f64() / n as f64, [0.0, 0.002][rng.usize(..2)]);
+fn random_goal(rng: &mut Rng, problem: &Problem) -> Goal {
+    let (p, n) = (problem.x.len(), problem.y.len() as f64);
+    let (penalty, extra) = (4.0 * rng.f64() / n, [0.0, 1.0 / n][rng.usize(..2)]);
+    let offset = extra * problem.least_squares(&Vec::from_iter(0..p)).rss;
+    let offset = if offset < 1e-22 { 0.0 } else { offset };
     let criterion = rng.bool().then(|| Criterion {
         scale: (0..=p).map(|rank| (penalty * rank as f64).exp()).collect(),
         offset: (0..=p).map(|rank| offset * rank as f64).collect(),
-        size_scale: (0..=p).map(|size| 1.0 + offset * (size % 3) as f64).collect(),
+        size_scale: (0..=p).map(|size| 1.0 + extra * (size % 3) as f64).collect(),
     });
     Goal {
         min_size: [0, 0, rng.usize(..=p / 2)][rng.usize(..3)],
@@ -81,7 +84,7 @@ fn expected(problem: &Problem, terms: &Terms, goal: &Goal) -> Vec<(Vec<usize>, f
 fn awkward_problems_match_brute_force() {
     for (seed, mut rng) in seeds(300) {
         let (problem, terms) = awkward(&mut rng, 10);
-        let mut goal = random_goal(&mut rng, problem.x.len(), problem.y.len());
+        let mut goal = random_goal(&mut rng, &problem);
         if goal.criterion.is_some() && rng.u8(..3) == 0 {
             let rows = Rows::new(Arc::new(problem.factor()), &problem.data(), &Stop::default());
             goal.press = Some(Arc::new(rows.unwrap()));
@@ -129,7 +132,7 @@ fn demanding(rng: &mut Rng, columns: std::ops::RangeInclusive<usize>) -> (Proble
 fn strong_bounds_threads_and_simd_change_nothing() {
     for (seed, mut rng) in seeds(60) {
         let (problem, terms) = demanding(&mut rng, if seed % 6 == 0 { 25..=40 } else { 14..=26 });
-        let goal = random_goal(&mut rng, problem.x.len(), problem.y.len());
+        let goal = random_goal(&mut rng, &problem);
         let Some(search) = start(&problem, &terms, &goal, level(seed)) else { continue };
         let classic = solve(&problem, &terms, &Goal { strong_bounds: false, ..goal });
         assert_eq!(finish(search, rng.usize(1..=4)), classic, "seed {seed}");
@@ -156,7 +159,7 @@ fn a_search_in_slices_bounds_the_optimum_and_ends_the_same() {
     let (stop, mut slices) = (Stop::default(), 0);
     for (seed, mut rng) in seeds(30) {
         let (problem, terms) = demanding(&mut rng, 26..=34);
-        let goal = random_goal(&mut rng, problem.x.len(), problem.y.len());
+        let goal = random_goal(&mut rng, &problem);
         let Some(mut search) = start(&problem, &terms, &goal, level(seed)) else { continue };
         let optimum = solve(&problem, &terms, &goal);
         search.run(Duration::ZERO, Some(1), &stop).unwrap();

@@ -10,7 +10,6 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-use super::examine::ENUMERATED;
 use super::frame::{Frame, Scratch, Status, TANGLED, WORN_BELOW};
 use super::matrix::downdate_into;
 use super::meter::Meter;
@@ -55,7 +54,7 @@ impl<S: Simd> Builder<'_, '_, S> {
             self.node.cells.set(DIAGONAL[DROP], slot, 1.0);
         }
 
-        if high > rank + ENUMERATED + 1 && free <= projection.room() {
+        if self.node.state.is_deep() && free <= projection.room() {
             match projection.invert(self.meter)? {
                 Some(inverse) => self.dropping_side(projection, &inverse, unit)?,
                 None => self.frame.status.invertible_at = free * 3 / 4,
@@ -105,20 +104,19 @@ impl<S: Simd> Builder<'_, '_, S> {
     fn dropping_side(
         &mut self,
         Projection { residuals, response, .. }: &Projection,
-        Inverse { basis, places }: &Inverse,
+        Inverse { basis, places, tangled }: &Inverse,
         unit: f64,
     ) -> Result<(), Error> {
         let (state, rank) = (&mut self.node.state, basis.rank());
         let (first, shift) = (state.rank, shift(state.free + 1, state.free));
         state.high = state.high.min(rank + 1);
-        let mut coefficients = vec![0.0; rank];
-        basis.coefficients(basis.response(), &mut coefficients);
-        let clean =
+        let coefficients = basis.coefficients(basis.response());
+        let placed =
             || places.iter().enumerate().filter_map(|(slot, place)| Some((slot, (*place)?)));
 
         // The wobble moves the root of an RSS by `fixed`, and by `growing` times that of the cost.
         let (mut fixed, mut growing) = (response.wobble, shift);
-        for (slot, place) in clean() {
+        for (slot, place) in placed() {
             fixed += residuals[slot].wobble * coefficients[place].abs();
             growing += residuals[slot].wobble * basis.inflation()[place].sqrt();
         }
@@ -127,7 +125,7 @@ impl<S: Simd> Builder<'_, '_, S> {
         state.rss[DROP] = basis.rss() * shrink - fixed * fixed / fraction * unit;
 
         self.scratch.square.reset(rank - first, places.len());
-        for (slot, place) in clean() {
+        for (slot, place) in placed().filter(|&(slot, _)| !tangled[slot]) {
             let inflation = basis.inflation()[place];
             self.node.cells.set(DIAGONAL[DROP], slot, inflation * (1.0 + shift));
             self.node.cells.set(CROSS[DROP], slot, coefficients[place] * shrink.sqrt());
@@ -138,7 +136,8 @@ impl<S: Simd> Builder<'_, '_, S> {
             }
         }
         self.frame.status.has_inverse = true;
-        self.gram(DROP, |slot| places[slot].map_or(0..0, |place| place - first..rank - first))
+        let place = |slot: usize| places[slot].filter(|_| !tangled[slot]).unwrap_or(rank);
+        self.gram(DROP, |slot| place(slot) - first..rank - first)
     }
 
     /// Sets a side's matrix to `Z'Z`, with the node's diagonal. `Z` is `scratch.square`, and its

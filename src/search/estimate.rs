@@ -8,7 +8,8 @@ use std::time::Instant;
 use pulp::Simd;
 
 use super::Subtree;
-use super::examine::{Branch, ENUMERATED};
+use super::examine::Branch;
+use super::node::ENUMERATED;
 use super::worker::Worker;
 use crate::Error;
 

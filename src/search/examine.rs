@@ -4,15 +4,12 @@
 use pulp::Simd;
 
 use super::choices::Choice;
-use super::node::{ADD, CHANGE, DROP};
+use super::node::{ADD, CHANGE, DROP, ENUMERATED};
 use super::shape::Shape;
 use super::worker::Worker;
 use super::{minors, relaxation};
 use crate::Error;
 use crate::ranking::PERFECT_FIT;
-
-/// Up to this many columns are added by enumeration, without branching.
-pub const ENUMERATED: usize = 3;
 
 pub struct Branch {
     pub term: usize,
@@ -52,6 +49,19 @@ impl<S: Simd> Worker<'_, '_, S> {
         self.node.state.low < self.node.state.high
     }
 
+    /// Narrows the open ranks from both ends. A closed rank between open ones costs nothing.
+    #[inline(always)]
+    fn trim(&mut self, is_closed: impl Fn(&Self, usize) -> bool) {
+        let (mut low, mut high) = (self.node.state.low, self.node.state.high);
+        while low < high && is_closed(self, high - 1) {
+            high -= 1;
+        }
+        while low + 1 < high && is_closed(self, low) {
+            low += 1;
+        }
+        (self.node.state.low, self.node.state.high) = (low, high);
+    }
+
     /// Offers the node's own model, and closes ranks from both ends at O(m) each.
     #[inline(always)]
     fn close_cheaply(&mut self) -> Shape {
@@ -61,16 +71,13 @@ impl<S: Simd> Worker<'_, '_, S> {
         }
         let is_plain = self.node.state.regular || !self.is_open();
         let shape = if is_plain { Shape::default() } else { self.survey() };
-        let state = &self.node.state;
-        let mut low = state.low.max(rank + usize::from(shape.spare == 0));
-        let mut high = state.high.min(rank + state.free + 1);
-        while low < high && self.is_closed(high - 1, &shape) {
-            high -= 1;
-        }
-        while low + 1 < high && self.is_closed(low, &shape) {
-            low += 1;
-        }
-        (self.node.state.low, self.node.state.high) = (low, high);
+        let state = &mut self.node.state;
+        state.low = state.low.max(rank + usize::from(shape.spare == 0));
+        state.high = state.high.min(rank + state.free + 1);
+        self.trim(
+            #[inline(always)]
+            |worker, rank| worker.is_closed(rank, &shape),
+        );
         shape
     }
 
@@ -126,56 +133,48 @@ impl<S: Simd> Worker<'_, '_, S> {
             })
     }
 
+    /// Closes ranks from both ends by the relaxation, and suggests a branch if it pays.
     #[inline(always)]
     fn close_by_relaxation(&mut self, shape: &Shape) -> Option<usize> {
         let rank = self.node.state.rank;
-        let fewest = 4;
-        if self.node.state.high <= rank + fewest {
-            return None;
-        }
-        let slack = self.limit(self.node.state.low, shape) - self.node.state.rss[DROP];
-        if 1.0 > 0.0 && self.node.count_above(DROP, slack) > 0 {
+        if !self.node.state.is_deep() || self.has_forced_column(shape) {
             return None;
         }
         let (mut failed, mut hint) = (usize::MAX, None);
         for end in [1, 0] {
             while self.is_open() {
-                let state = &self.node.state;
-                let target = [state.low, state.high - 1][end];
+                let target = [self.node.state.low, self.node.state.high - 1][end];
                 let (k, limit) = (target - rank, self.limit(target, shape));
-                if k < fewest
-                    || target == failed
-                    || limit == f64::INFINITY
-                    || !self.record.is_worth_a_try(k)
-                {
+                let is_hopeless = target == failed || limit == f64::INFINITY;
+                if k <= ENUMERATED || is_hopeless || !self.record.is_worth_a_try() {
                     break;
                 }
                 let parts = (&mut self.node, &self.frame);
                 let (scratch, work) = (&mut self.scratch, &mut self.meter.work);
-                let line = relaxation::bound(self.simd, parts, (end, k, limit), scratch, work);
-                let closes =
-                    |r: usize| self.closes(line.at(r - rank), (r, self.limit(r, shape)), shape);
-                let (mut low, mut high) = (self.node.state.low, self.node.state.high);
-                while low < high && closes(high - 1) {
-                    high -= 1;
-                }
-                while low < high && closes(low) {
-                    low += 1;
-                }
-                (self.node.state.low, self.node.state.high) = (low, high);
-                let is_closed = !(low..high).contains(&target);
-                self.record.note(k, is_closed, line.steps);
-                if !is_closed {
+                let (line, steps) =
+                    relaxation::bound(self.simd, parts, (end, k, limit), scratch, work);
+                self.trim(|worker, r| {
+                    worker.closes(line.at(r - rank), (r, worker.limit(r, shape)), shape)
+                });
+                let is_open = (self.node.state.low..self.node.state.high).contains(&target);
+                self.record.note(!is_open, steps);
+                if is_open {
                     failed = target;
-                    hint = if self.record.pays(k) {
-                        relaxation::loosest(&self.node, &self.frame, end)
-                    } else {
-                        hint
-                    };
+                    if self.record.pays() {
+                        hint = relaxation::loosest(&self.node, &self.frame, end);
+                    }
                 }
             }
         }
         hint
+    }
+
+    /// Whether some column must be in at the lowest open rank. Including it costs less than any
+    /// strong bound, and leaves that bound less to do.
+    #[inline(always)]
+    fn has_forced_column(&self, shape: &Shape) -> bool {
+        let state = &self.node.state;
+        self.node.count_above(DROP, self.limit(state.low, shape) - state.rss[DROP]) > 0
     }
 
     /// Closes the lowest ranks by trying every way to reach them.
@@ -184,7 +183,7 @@ impl<S: Simd> Worker<'_, '_, S> {
         while self.is_open() {
             let state = &self.node.state;
             let count = state.low - state.rank;
-            if count > 3 {
+            if count > ENUMERATED {
                 return;
             }
             let limit = self.limit(state.low, shape);
@@ -193,7 +192,7 @@ impl<S: Simd> Worker<'_, '_, S> {
                 && match count {
                     0 => true,
                     1 => self.node.count_above(ADD, need.next_down()) == 0,
-                    _ => self.all_fall_short(count, need, limit),
+                    _ => !self.has_forced_column(shape) && self.all_fall_short(count, need),
                 };
             if !is_closed {
                 return;
@@ -205,16 +204,12 @@ impl<S: Simd> Worker<'_, '_, S> {
         }
     }
 
+    /// A test that has failed is likely to fail again, so each failure doubles the wait.
     #[inline(always)]
-    fn all_fall_short(&mut self, count: usize, need: f64, limit: f64) -> bool {
-        let state = &self.node.state;
-        let [wait, waited] = state.patience;
+    fn all_fall_short(&mut self, count: usize, need: f64) -> bool {
+        let [wait, waited] = self.node.state.patience;
         if wait > 0 {
             self.node.state.patience[0] -= 1;
-            return false;
-        }
-        // Where dropping costs much, a few branches settle the rank more cheaply.
-        if self.node.count_above(DROP, (limit - state.rss[DROP]) * 1.0) > 0 {
             return false;
         }
         let parts = (&self.node, &mut self.frame);

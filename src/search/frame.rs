@@ -40,7 +40,7 @@ pub struct Status {
     /// With this many free columns or fewer, a frame without `C` could have one.
     pub invertible_at: usize,
     /// The number of free columns when `E` was last fitted.
-    pub fitted_at: usize,
+    pub fitted_at: Option<usize>,
     /// The rank of F when the frame was last built from the factor.
     pub built_at: usize,
 }

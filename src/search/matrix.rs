@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut, Range};
 
 use pulp::Simd;
 
-use super::vector::{Vector, in_registers, ones, run, run_mut, scalars, scalars_mut};
+use super::vector::{Vector, in_registers, run, run_mut, scalars, scalars_mut};
 
 /// A few numbers for each slot, interleaved so that one loop over the cells reaches them all.
 pub struct Table<S: Simd, const FIELDS: usize> {
@@ -109,13 +109,16 @@ impl<S: Simd, const FIELDS: usize> Table<S, FIELDS> {
     pub fn select(&self, out: &mut Vec<usize>, test: impl Fn(&[Vector<S>; FIELDS]) -> u32) {
         out.clear();
         for (word, cells) in self.cells.chunks(64 / S::F64_LANES).enumerate() {
-            let mut bits = 0;
+            let mut bits = 0u64;
             for (i, cell) in cells.iter().enumerate() {
                 bits |= u64::from(test(cell)) << (i * S::F64_LANES);
             }
-            for bit in ones(bits) {
-                out.push(64 * word + bit);
-            }
+            // A range tells `extend` its length, so there is one check for room.
+            out.extend((0..bits.count_ones()).map(|_| {
+                let slot = 64 * word + bits.trailing_zeros() as usize;
+                bits &= bits - 1;
+                slot
+            }));
         }
     }
 }

@@ -133,10 +133,9 @@ fn strong_pairs_pass<S: Simd>(square: &Matrix<S>, pairs: &[(u32, u32, u64)]) -> 
                 let pivot = one.minus(one.filled(link), one.filled(link));
                 least_pivot = least_pivot.min(pivot);
                 let second: &[_; N] = run(data, j * width + start);
-                let mut here = failure((row[0], room[0]), second[0], (link, pivot.lanes()[0]));
-                for l in 1..N {
-                    here =
-                        here.max(failure((row[l], room[l]), second[l], (link, pivot.lanes()[0])));
+                let (pair, mut here) = ((link, pivot.lanes()[0]), one.filled(-1.0));
+                for l in 0..N {
+                    here = here.max(failure((row[l], room[l]), second[l], pair));
                 }
                 worst = worst.max(here);
             }

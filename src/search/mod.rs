@@ -23,6 +23,8 @@ mod relaxation;
 mod separable;
 mod shape;
 mod subtree;
+#[cfg(test)]
+mod tests;
 mod upkeep;
 mod vector;
 mod worker;
@@ -41,18 +43,10 @@ use problem::Problem;
 pub use subtree::Subtree;
 use worker::Worker;
 
-use crate::{
-    Error, Factor, Method, SimdLevel, Stop, Subset, Terms, greedy, thread_count, thread_pool,
-};
+use crate::{Error, Factor, SimdLevel, Stop, Subset, Terms, thread_count, thread_pool};
 
 /// A search that ends within this time is not worth starting threads for.
 const SOLO_TIME: Duration = Duration::from_millis(1);
-/// On one thread, a search that ends within this time is not worth seeding.
-const PATIENT_SOLO_TIME: Duration = Duration::from_millis(10);
-/// The most time spent on scoring greedy models.
-const SEEDING_TIME: Duration = Duration::from_millis(30);
-/// Sequential replacement is the greedy method while rank² · columns · rows is below this.
-const MOST_EXCHANGE_WORK: usize = 2_000_000_000;
 /// The time spent on an estimate of the work left.
 const ESTIMATE_TIME: Duration = Duration::from_millis(20);
 
@@ -73,11 +67,12 @@ pub struct Search {
     problem: Problem,
     simd: SimdLevel,
     incumbents: Incumbents,
-    /// Greedy models that there was no time to score. They prune nothing.
+    /// Greedy models that are yet to be scored. They prune nothing, but stand in where an
+    /// unfinished search has none as good.
     unscored: Vec<Subset>,
     open: Vec<Subtree>,
     nodes: u64,
-    /// Whether the greedy methods have yet to offer their models.
+    /// Whether the search is yet to be run or reopened.
     is_fresh: bool,
 }
 
@@ -104,17 +99,25 @@ impl Search {
         stop: &Stop,
     ) -> Result<(), Error> {
         let start = Instant::now();
-        if self.is_fresh {
-            let solo = if threads == Some(1) { PATIENT_SOLO_TIME } else { SOLO_TIME };
-            self.work(start.checked_add(time.min(solo)), 1, stop)?;
-            if !self.is_done() {
-                self.seed(stop)?;
-            }
-            self.is_fresh = false;
+        while start.elapsed() < time / 4
+            && let Some(model) = self.unscored.pop()
+        {
+            self.offer([model.terms.as_slice()], stop)?;
+        }
+        if self.is_fresh && threads != Some(1) {
+            self.work(start.checked_add(time.min(SOLO_TIME)), 1, stop)?;
         }
         if !self.is_done() {
-            self.work(start.checked_add(time), thread_count(threads)?, stop)?;
+            self.work(
+                start.checked_add(time),
+                thread_count(threads)?.min(self.problem.most_threads),
+                stop,
+            )?;
         }
+        if self.is_fresh && !self.is_done() {
+            self.unscored = self.problem.greedy_models(self.simd, stop)?;
+        }
+        self.is_fresh = false;
         Ok(())
     }
 
@@ -133,32 +136,12 @@ impl Search {
         stop.check()
     }
 
-    /// Offers the models of a greedy method, since a depth-first search stays long in one corner.
-    fn seed(&mut self, stop: &Stop) -> Result<(), Error> {
-        let Problem { factor, terms, goal, max_rank, .. } = &self.problem;
-        let is_small = max_rank.pow(2) * factor.p() * factor.height < MOST_EXCHANGE_WORK;
-        let method = if is_small { Method::Seqrep } else { Method::Forward };
-        let mut models = greedy(factor, terms, method, goal.max_size, 1, self.simd, stop)?;
-        models.retain(|model| model.terms.len() >= goal.min_size);
-        models.iter_mut().for_each(|m| m.value = goal.value(m.rss, m.terms.len(), m.rank));
-        if goal.criterion.is_some() {
-            models.sort_by(|a, b| a.value.total_cmp(&b.value));
-        }
-        let (is_press, end) = (goal.press.is_some(), Instant::now() + SEEDING_TIME);
-        for model in models {
-            if Instant::now() < end {
-                self.offer([model.terms.as_slice()], stop)?;
-            } else if !is_press {
-                self.unscored.push(model);
-            }
-        }
-        Ok(())
-    }
-
     /// The incumbents, and while the search is unfinished the greedy models beside them.
     fn standings(&self) -> Cow<'_, Incumbents> {
         let mut standings = Cow::Borrowed(&self.incumbents);
-        for model in self.unscored.iter().filter(|_| !self.is_done()) {
+        for model in
+            self.unscored.iter().filter(|_| !self.is_done() && self.problem.goal.press.is_none())
+        {
             let held = standings.ranking(model.terms.len()).contenders();
             if held.iter().all(|held| held.terms != model.terms) {
                 standings.to_mut().offer(model.clone());

@@ -31,6 +31,9 @@ pub const CHANGE: [usize; 2] = [4, 5];
 /// Warm starts for the relaxation, at the least and the greatest open rank.
 pub const GUESS: [usize; 2] = [6, 7];
 
+/// Up to this many columns are added by enumeration, without branching.
+pub const ENUMERATED: usize = 3;
+
 /// The weight of a column's gain, beside its cost, in the choice of a branch.
 const GAIN_WEIGHT: f64 = 0.1;
 
@@ -62,6 +65,14 @@ pub struct State {
     pub regular: bool,
     /// Whether a frame built afresh is known to give better bounds.
     pub worn: bool,
+}
+
+impl State {
+    /// Whether some open rank is beyond the reach of enumeration.
+    #[inline(always)]
+    pub fn is_deep(&self) -> bool {
+        self.high > self.low.max(self.rank + ENUMERATED + 1)
+    }
 }
 
 impl<S: Simd> Node<S> {

@@ -4,13 +4,20 @@ use std::sync::Arc;
 
 use super::{Goal, Subtree};
 use crate::basis::dot;
-use crate::{Basis, Error, Factor, Stop, Terms};
+use crate::{Basis, Error, Factor, Method, SimdLevel, Stop, Subset, Terms, greedy};
 
 /// A search keeps several matrices with this many rows and columns on each thread.
-pub const MAX_COLUMNS: usize = 10_000;
+const MAX_COLUMNS: usize = 10_000;
+/// About what those take for each pair of columns.
+const BYTES_PER_ENTRY: u64 = 40;
+/// What all threads together may spend on them.
+const MOST_MEMORY: u64 = 8 << 30;
 
 /// Two columns of unit length that differ by less than this give tied models.
 const SAME_COLUMN: f64 = 4e-15;
+
+/// Sequential replacement takes a fraction of a second while rank² · columns · rows is below this.
+const MOST_EXCHANGE_WORK: usize = 500_000_000;
 
 pub struct Problem {
     pub factor: Arc<Factor>,
@@ -23,6 +30,8 @@ pub struct Problem {
     pub size_is_rank: bool,
     /// No model has a higher rank.
     pub max_rank: usize,
+    /// More threads than this would need more than [`MOST_MEMORY`].
+    pub most_threads: usize,
 }
 
 impl Problem {
@@ -65,7 +74,9 @@ impl Problem {
         }
         let max_rank = basis.rank().max(forced.rank);
         goal.max_size = goal.max_size.min(widths.len()).min(max_rank);
-        Ok(Self { factor, terms, goal, owners, size_is_rank, max_rank })
+        let most_threads = (MOST_MEMORY / (BYTES_PER_ENTRY * columns.len().pow(2) as u64 + 1))
+            .clamp(1, 1 << 16) as usize;
+        Ok(Self { factor, terms, goal, owners, size_is_rank, max_rank, most_threads })
     }
 
     /// The whole search.
@@ -73,6 +84,22 @@ impl Problem {
         let excluded = if self.goal.n_best == 1 { self.later_copies() } else { Vec::new() };
         let bounds = vec![0.0; self.max_rank + 1];
         Subtree { included: Vec::new(), excluded, first_rank: 0, bounds }
+    }
+
+    /// The models of a greedy method, with the values that its own arithmetic gives them. Under a
+    /// criterion, only the best few.
+    pub fn greedy_models(&self, simd: SimdLevel, stop: &Stop) -> Result<Vec<Subset>, Error> {
+        let (goal, factor) = (&self.goal, &self.factor);
+        let is_small = self.max_rank.pow(2) * factor.p() * factor.height < MOST_EXCHANGE_WORK;
+        let method = if is_small { Method::Seqrep } else { Method::Forward };
+        let mut models = greedy(factor, &self.terms, method, goal.max_size, 1, simd, stop)?;
+        models.retain(|model| model.terms.len() >= goal.min_size);
+        models.iter_mut().for_each(|m| m.value = goal.value(m.rss, m.terms.len(), m.rank));
+        if goal.criterion.is_some() && goal.press.is_none() {
+            models.sort_by(|a, b| a.value.total_cmp(&b.value));
+            models.truncate(goal.n_best);
+        }
+        Ok(models)
     }
 
     /// Terms that repeat an earlier one, and so lose every tie for first place. Left in, each

@@ -9,6 +9,10 @@ use crate::{Basis, Error, Factor};
 
 /// A column is tangled when its wobble exceeds this fraction of its distance from the others.
 const TANGLE: f64 = 1e-3;
+/// A variance inflation above this spoils the relaxation for all columns. Where only a few have
+/// one, they too count as tangled, so that they are decided first.
+const KNOT: f64 = 1e6;
+const FEW_KNOTS: usize = 8;
 
 /// What the included columns leave of another.
 pub struct Residual {
@@ -23,9 +27,8 @@ pub struct Residual {
 }
 
 impl Residual {
-    /// From a column's coordinates in the basis; also writes its coefficients there.
-    fn new(basis: &Basis, mut entries: Vec<f64>, coefficients: &mut [f64], error: f64) -> Self {
-        basis.coefficients(&entries, coefficients);
+    /// From a column's coordinates and coefficients in the basis.
+    fn new(basis: &Basis, mut entries: Vec<f64>, coefficients: &[f64], error: f64) -> Self {
         entries.drain(..basis.rank());
         let wobble = error * (1.0 + coefficients.iter().map(|c| c.abs()).sum::<f64>());
         let shares = coefficients.iter().zip(basis.columns());
@@ -50,8 +53,10 @@ pub struct Projection<'a> {
 /// The basis of the included and the free columns together.
 pub struct Inverse<'a> {
     pub basis: Basis<'a>,
-    /// For each free column, its place in the basis unless it is tangled.
+    /// For each free column, its place in the basis if it has one.
     pub places: Vec<Option<usize>>,
+    /// Whether each takes part in a dependency, or nearly does.
+    pub tangled: Vec<bool>,
 }
 
 impl<'a> Projection<'a> {
@@ -76,13 +81,14 @@ impl<'a> Projection<'a> {
         columns.dedup();
 
         let error = (problem.max_rank + 4) as f64 * f64::EPSILON;
-        let mut coefficients = vec![0.0; included.rank()];
         let mut free = Vec::with_capacity(columns.len());
         for column in columns {
             meter.spend(push_work(&included, factor))?;
-            let mut entries = Vec::with_capacity(factor.height);
+            let mut entries = Vec::with_capacity(factor.height + 3);
             included.transform(column, &mut entries);
-            let mut residual = Residual::new(&included, entries, &mut coefficients, error);
+            entries.truncate(factor.height);
+            let coefficients = included.coefficients(&entries);
+            let mut residual = Residual::new(&included, entries, &coefficients, error);
             residual.noise = residual.noise.max(included.noise(column));
             if included.admits(column, &coefficients, residual.square.sqrt()) {
                 free.push((column, residual));
@@ -93,8 +99,8 @@ impl<'a> Projection<'a> {
         // Excluding a term has also excluded those that need it.
         free.retain(|&(column, _)| choices.free_owners(column).next().is_some());
         let (columns, residuals) = free.into_iter().unzip();
-        let response = included.response().to_vec();
-        let response = Residual::new(&included, response, &mut coefficients, error);
+        let coefficients = included.coefficients(included.response());
+        let response = Residual::new(&included, included.response().to_vec(), &coefficients, error);
         Ok(Some(Self { factor, included, columns, residuals, response }))
     }
 
@@ -119,32 +125,21 @@ impl<'a> Projection<'a> {
             order.sort_by_key(|&slot| !tangled[slot]);
             for slot in order {
                 meter.spend(push_work(&basis, self.factor))?;
-                match (basis.push(self.columns[slot]), tangled[slot]) {
-                    (true, false) => places[slot] = Some(basis.rank() - 1),
-                    (false, false) => dependent.push(slot),
-                    (_, true) => {}
+                if basis.push(self.columns[slot]) {
+                    places[slot] = Some(basis.rank() - 1);
+                } else if !tangled[slot] {
+                    dependent.push(slot);
                 }
             }
             if dependent.is_empty() {
-                for (place, residual) in places.iter_mut().zip(&self.residuals) {
-                    let rounding = (residual.wobble / TANGLE).max(2.0 * residual.noise);
-                    place.take_if(|place| basis.inflation()[*place] * rounding.powi(2) > 1.0);
-                }
-                let is_knotted = |slot: &usize| {
-                    let square = self.residuals[*slot].square;
-                    places[*slot].is_some_and(|place| basis.inflation()[place] * square > 1e6)
-                };
-                let knotted: Vec<_> = (0..places.len()).filter(is_knotted).collect();
-                if knotted.len() <= 8 {
-                    knotted.into_iter().for_each(|slot| places[slot] = None);
-                }
-                return Ok(Some(Inverse { basis, places }));
+                self.mark_nearly_dependent(&basis, &places, &mut tangled);
+                return Ok(Some(Inverse { basis, places, tangled }));
             }
-            let (mut coordinates, mut coefficients) = (Vec::new(), vec![0.0; basis.rank()]);
+            let mut coordinates = Vec::new();
             for slot in dependent {
                 meter.spend(push_work(&basis, self.factor))?;
                 basis.transform(self.columns[slot], &mut coordinates);
-                basis.coefficients(&coordinates, &mut coefficients);
+                let coefficients = basis.coefficients(&coordinates);
                 let share =
                     |place: usize| coefficients[place].abs() / basis.inflation()[place].sqrt();
                 let rounding = coefficients.iter().map(|c| c.abs()).sum::<f64>() * MIN_NOISE / 16.0;
@@ -155,6 +150,21 @@ impl<'a> Projection<'a> {
             }
         }
         Ok(None)
+    }
+
+    fn mark_nearly_dependent(&self, basis: &Basis, places: &[Option<usize>], tangled: &mut [bool]) {
+        let mut knotted = Vec::new();
+        for ((tangled, place), residual) in tangled.iter_mut().zip(places).zip(&self.residuals) {
+            let inflation = place.map_or(0.0, |place| basis.inflation()[place]);
+            let rounding = (residual.wobble / TANGLE).max(2.0 * residual.noise);
+            *tangled |= inflation * rounding.powi(2) > 1.0;
+            if !*tangled && inflation * residual.square > KNOT {
+                knotted.push(tangled);
+            }
+        }
+        if knotted.len() <= FEW_KNOTS {
+            knotted.into_iter().for_each(|tangled| *tangled = true);
+        }
     }
 }
 

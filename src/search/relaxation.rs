@@ -10,7 +10,7 @@ use pulp::Simd;
 use super::frame::{Frame, SEPARABLE_ROOT, Scratch};
 use super::matrix::{Matrix, Table};
 use super::node::{ADD, CROSS, DIAGONAL, DROP, GUESS, Node};
-use super::vector::{Vector, in_registers, run, run_mut, vectorized};
+use super::vector::{in_registers, run, run_mut, vectorized};
 
 /// The fields of the working table: `v` and `h`, now and a step ago; `√E`; `1/√E`, or 0 for a
 /// decided column; the diagonal of `A − E`, and its reciprocal.
@@ -23,12 +23,14 @@ const INVERSE_ROOT: usize = 5;
 const SPREAD: usize = 6;
 const INVERSE_SPREAD: usize = 7;
 
+/// The most steps in one search for a bound.
+const MOST_STEPS: usize = 14;
+
 /// Adding `k` columns leaves an RSS of at least `base − k · slope`.
 #[derive(Clone, Copy)]
 pub struct Line {
     base: f64,
     slope: f64,
-    pub steps: usize,
 }
 
 impl Line {
@@ -39,7 +41,7 @@ impl Line {
 }
 
 /// Seeks a bound above `limit` for adding `k` columns, from the warm start of one `end` of the
-/// open ranks, and gives the last one found.
+/// open ranks. Gives the best one found, and the steps taken.
 #[inline(always)]
 pub fn bound<S: Simd>(
     simd: S,
@@ -47,75 +49,91 @@ pub fn bound<S: Simd>(
     (end, k, limit): (usize, usize, f64),
     Scratch { cells, slots, .. }: &mut Scratch<S>,
     work: &mut usize,
-) -> Line {
+) -> (Line, usize) {
     vectorized!(simd, {
-        let (zero, one) = (Vector::splat(simd, 0.0), Vector::splat(simd, 1.0));
         let mut threshold = node.state.thresholds[end];
-        let start = if threshold == 0.0 { CROSS[DROP] } else { GUESS[end] };
-        cells.resize(node.cells.len());
-        for ((cell, node), frame) in cells.iter_mut().zip(node.cells.iter()).zip(frame.cells.iter())
-        {
-            let (diagonal, root) = (node[DIAGONAL[ADD]], frame[SEPARABLE_ROOT]);
-            let free = zero.filled(f64::MAX) - diagonal;
-            cell[V] = node[start].if_positive(free, zero);
-            (cell[ROOT], cell[INVERSE_ROOT]) = (root, (one / root).if_positive(free, zero));
-            let spread = diagonal.minus(root, root).max(diagonal * 0.02);
-            (cell[SPREAD], cell[INVERSE_SPREAD]) = (spread.if_positive(free, zero), one / spread);
-        }
-
-        let rss = node.state.rss[ADD];
-        let mut step = 0;
-        let mut best = Line { base: f64::NEG_INFINITY, slope: 0.0, steps: 0 };
+        start(cells, (node, frame), if threshold == 0.0 { CROSS[DROP] } else { GUESS[end] });
+        let (mut best, mut steps) = (Line { base: f64::NEG_INFINITY, slope: 0.0 }, 0);
         loop {
             multiply(cells, (node, frame), slots);
             *work += 100 + (slots.len() + 20) * cells.len() / 4;
+            steps += 1;
             if threshold == 0.0 {
                 threshold = kth_largest_pull(cells, node, k);
             }
-
-            let [mut lost, mut relaxed, mut length, mut along, mut expected] = [zero; 5];
-            for (cell, node) in cells.iter().zip(node.cells.iter()) {
-                let (v, h, b) = (cell[V], cell[H], node[CROSS[ADD]]);
-                let pull = (b - h) * cell[INVERSE_ROOT];
-                lost = lost.plus(v, h)
-                    + zero.filled(-threshold * threshold).plus(pull, pull).max(zero);
-                length = length.plus(v, v);
-                // The relaxed objective, whose penalty on each column is a reversed Huber function.
-                let size = v.abs() * cell[ROOT];
-                let beyond = (size - threshold).max(zero);
-                relaxed = relaxed.plus(size, zero.filled(2.0 * threshold)).plus(beyond, beyond);
-                relaxed = relaxed.plus(v, h - b - b);
-                let change = v - cell[LAST_V];
-                along = along.plus(change, h - cell[LAST_H]);
-                expected = expected.plus(change * change, cell[SPREAD]);
+            let (line, relaxed) = evaluate(cells, (node, frame), threshold);
+            if line.at(k) > best.at(k) {
+                best = line;
             }
-            let rounding = (frame.sweeps(node, ADD).end + 8) as f64 * f64::EPSILON;
-            let lost = lost.plus(length, zero.filled(rounding * slots.len() as f64)).sum();
-            let slope = threshold * threshold * (1.0 + rounding);
-            let line =
-                Line { base: rss - lost - rounding * (rss + lost.abs()), slope, steps: step + 1 };
-            let hope = rss + relaxed.sum() - k as f64 * slope;
-            step += 1;
-            best = Line { steps: step, ..if line.at(k) > best.at(k) { line } else { best } };
-            if line.at(k) > limit
-                || step == 14
-                || step > 1 && hope + 0.0 * (line.at(k) - hope) < limit
-            {
+            // No bound can exceed the relaxed objective, once a step has made `v` feasible.
+            if best.at(k) > limit || steps == MOST_STEPS || steps > 1 && relaxed.at(k) < limit {
                 break;
             }
-            let softness = if step == 1 {
-                0.67
-            } else {
-                (1.0 * expected.sum() / along.sum()).min(2.0).max(0.01)
-            };
-            threshold = descend(cells, node, (k, threshold), softness);
+            let length = if steps == 1 { 0.67 } else { step_length(cells) };
+            threshold = descend(cells, node, (k, threshold), length);
         }
         for (node, cell) in node.cells.iter_mut().zip(cells.iter()) {
             node[GUESS[end]] = cell[V];
         }
         node.state.thresholds[end] = threshold;
-        best
+        (best, steps)
     })
+}
+
+/// Fills the working table, with `v` from a field of the node.
+#[inline(always)]
+fn start<S: Simd>(cells: &mut Table<S, 8>, (node, frame): (&Node<S>, &Frame<S>), field: usize) {
+    cells.resize(node.cells.len());
+    for ((cell, node), frame) in cells.iter_mut().zip(node.cells.iter()).zip(frame.cells.iter()) {
+        let (diagonal, root) = (node[DIAGONAL[ADD]], frame[SEPARABLE_ROOT]);
+        let (zero, one, free) =
+            (root.filled(0.0), root.filled(1.0), root.filled(f64::MAX) - diagonal);
+        cell[V] = node[field].if_positive(free, zero);
+        (cell[ROOT], cell[INVERSE_ROOT]) = (root, (one / root).if_positive(free, zero));
+        // The floor keeps steps finite where E is all of A.
+        let spread = diagonal.minus(root, root).max(diagonal * 0.02);
+        (cell[SPREAD], cell[INVERSE_SPREAD]) = (spread.if_positive(free, zero), one / spread);
+    }
+}
+
+/// The bound of the present `v` and this threshold, less its rounding error; and the relaxed
+/// objective there, in which each column pays a reversed Huber function.
+#[inline(always)]
+fn evaluate<S: Simd>(
+    cells: &Table<S, 8>,
+    (node, frame): (&Node<S>, &Frame<S>),
+    threshold: f64,
+) -> (Line, Line) {
+    let (zero, slope) = (cells[0][V].filled(0.0), threshold * threshold);
+    let [mut lost, mut relaxed, mut square] = [zero; 3];
+    for (cell, node) in cells.iter().zip(node.cells.iter()) {
+        let (v, h, b) = (cell[V], cell[H], node[CROSS[ADD]]);
+        let pull = (b - h) * cell[INVERSE_ROOT];
+        lost = lost.plus(v, h) + zero.filled(-slope).plus(pull, pull).max(zero);
+        square = square.plus(v, v);
+        let size = v.abs() * cell[ROOT];
+        let beyond = (size - threshold).max(zero);
+        relaxed = relaxed.plus(size, zero.filled(2.0 * threshold)).plus(beyond, beyond);
+        relaxed = relaxed.plus(v, h - b - b);
+    }
+    let rss = node.state.rss[ADD];
+    let rounding = (frame.sweeps(node, ADD).end + 8) as f64 * f64::EPSILON;
+    let lost = lost.plus(square, zero.filled(rounding * node.state.free as f64)).sum();
+    let base = rss - lost - rounding * (rss + lost.abs());
+    (Line { base, slope: slope * (1.0 + rounding) }, Line { base: rss + relaxed.sum(), slope })
+}
+
+/// The length, relative to a Jacobi step, that the curvature along the last step suggests
+/// (Barzilai and Borwein's rule).
+#[inline(always)]
+fn step_length<S: Simd>(cells: &Table<S, 8>) -> f64 {
+    let [mut curvature, mut on_diagonal] = [cells[0][V].filled(0.0); 2];
+    for cell in cells.iter() {
+        let change = cell[V] - cell[LAST_V];
+        curvature = curvature.plus(change, cell[H] - cell[LAST_H]);
+        on_diagonal = on_diagonal.plus(change * change, cell[SPREAD]);
+    }
+    (on_diagonal.sum() / (curvature.sum() + 1e-300)).clamp(0.01, 2.0)
 }
 
 /// The slot through which the relaxed solution at one end gains most unfairly: by `v²(A − E)`.
@@ -177,20 +195,20 @@ fn kth_largest_pull<S: Simd>(cells: &Table<S, 8>, node: &Node<S>, k: usize) -> f
     pulls.select_nth_unstable_by(k - 1, |a, b| b.total_cmp(a)).1.max(1e-100)
 }
 
-/// Takes one proximal step, `softness` times as long as Jacobi's, and gives the new threshold.
+/// Takes one proximal step, `length` times as long as Jacobi's, and gives the new threshold.
 #[inline(always)]
 fn descend<S: Simd>(
     cells: &mut Table<S, 8>,
     node: &Node<S>,
     (k, threshold): (usize, f64),
-    softness: f64,
+    length: f64,
 ) -> f64 {
     let (zero, one) = (cells[0][V].filled(0.0), cells[0][V].filled(1.0));
     // Each column is in by a share of clamp(|v|√E/τ − floor, 0, 1), and the shares must sum to k.
     const FLOOR: usize = H;
     for (cell, node) in cells.iter_mut().zip(node.cells.iter()) {
         (cell[LAST_V], cell[LAST_H]) = (cell[V], cell[H]);
-        let reach = cell[INVERSE_SPREAD] * softness;
+        let reach = cell[INVERSE_SPREAD] * length;
         cell[V] = cell[V].plus(node[CROSS[ADD]] - cell[H], reach);
         cell[FLOOR] = cell[ROOT] * cell[ROOT] * reach;
     }
@@ -213,38 +231,40 @@ fn descend<S: Simd>(
     reciprocal.recip()
 }
 
-/// How often the relaxation has lately closed a rank, for each number of columns to add. On
-/// collinear data it seldom does, and is then tried only now and again.
+/// Whether the relaxation has lately closed ranks often enough to repay its steps. On collinear
+/// data it seldom does, and is then tried only now and again.
 pub struct Record {
-    rates: [f64; 64],
-    needed: [f64; 64],
-    skipped: usize,
+    /// A moving average of ranks closed, less the price of the steps.
+    credit: f64,
+    calls: usize,
 }
 
 impl Record {
+    /// What a step costs, as a fraction of what closing a rank saves.
+    const STEP_PRICE: f64 = 0.04;
+    /// The weight of the latest outcome in the average.
+    const RECENCY: f64 = 0.03;
+    /// One in this many chances is taken while the relaxation does not pay.
+    const RETRY: usize = 47;
+
     pub fn new() -> Self {
-        Self {
-            rates: [0.03; 64],
-            needed: std::array::from_fn(|k| 0.03 * f64::powi(0.85, k as i32 - 4)),
-            skipped: 0,
-        }
+        Self { credit: Self::RECENCY, calls: 0 }
     }
 
     #[inline(always)]
-    pub fn pays(&self, k: usize) -> bool {
-        self.rates[k.min(63)] > 0.0
+    pub fn pays(&self) -> bool {
+        self.credit > 0.0
     }
 
     #[inline(always)]
-    pub fn is_worth_a_try(&mut self, k: usize) -> bool {
-        self.skipped += 1;
-        self.pays(k) || self.skipped % (127) == 0
+    pub fn is_worth_a_try(&mut self) -> bool {
+        self.calls += 1;
+        self.pays() || self.calls.is_multiple_of(Self::RETRY)
     }
 
     #[inline(always)]
-    pub fn note(&mut self, k: usize, closed: bool, steps: usize) {
-        let k = k.min(63);
-        let gain = f64::from(u8::from(closed)) - (steps + 1) as f64 * self.needed[k];
-        self.rates[k] += (gain - self.rates[k]) * 0.03;
+    pub fn note(&mut self, is_closed: bool, steps: usize) {
+        let profit = f64::from(u8::from(is_closed)) - (steps + 1) as f64 * Self::STEP_PRICE;
+        self.credit += (profit - self.credit) * Self::RECENCY;
     }
 }

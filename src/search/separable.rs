@@ -13,6 +13,9 @@ use super::node::{ADD, CHANGE, DIAGONAL, DROP, Node};
 use super::vector::{Vector, in_registers, run, run_mut, scalars};
 use crate::Error;
 
+/// `μ` in each pass over the columns. A small one at first would let early columns take all the room.
+const BARRIERS: [f64; 3] = [1.0, 0.4, 0.16];
+
 /// Fits `E` for a node with a frame of its own, just built or packed. The old `E` stays if the
 /// proof fails.
 #[inline(always)]
@@ -50,18 +53,14 @@ fn nearly_whole<S: Simd>(gram: &Matrix<S>, diagonal: &[f64], margin: f64) -> Opt
     diagonal.iter().enumerate().map(entry).collect()
 }
 
-/// Columns matter to the bound as they come near to being kept at some open rank.
+/// Columns matter to the bound as they come near to being kept at the highest open rank.
 fn weights<S: Simd>(node: &Node<S>) -> Vec<f64> {
     let state = &node.state;
-    let cost = |j| node.cells.at(CHANGE[DROP], j) + f64::MIN_POSITIVE;
-    let mut costs: Vec<_> = (0..state.free).map(cost).collect();
-    costs.sort_unstable_by(|a, b| b.total_cmp(a));
-    let edge = |rank: usize| costs[rank.saturating_sub(state.rank).min(state.free - 1)];
-    let target = state.low + ((state.high - 1 - state.low) as f64 * 1.0) as usize;
-    let (top, bottom) = (edge(state.low), edge(target));
-    (0..state.free)
-        .map(|j| (cost(j) / bottom).min(1.0).powf(0.75) * (top / cost(j)).min(1.0).powf(0.0) + 0.03)
-        .collect()
+    let costs = (0..state.free).map(|j| node.cells.at(CHANGE[DROP], j) + f64::MIN_POSITIVE);
+    let mut sorted: Vec<_> = costs.clone().collect();
+    let kept = (state.high - 1 - state.rank).min(state.free - 1);
+    let edge = *sorted.select_nth_unstable_by(kept, |a, b| b.total_cmp(a)).1;
+    costs.map(|cost| (cost / edge).min(1.0).powf(0.75) + 0.03).collect()
 }
 
 /// Raises each entry of `E` in turn, keeping `(A − E)⁻¹` up to date, as the barrier `μ` shrinks.
@@ -76,8 +75,7 @@ fn ascend<S: Simd>(
     let mut separable = vec![0.0; m];
     square.copy_rows(inverse, m);
     rows.reshape(1, m);
-    let mut barrier = 1.0;
-    for _ in 0..3 {
+    for barrier in BARRIERS {
         for (j, &weight) in weights.iter().enumerate() {
             meter.spend(20 + m * square.width / 3)?;
             let inverse = square.at(j, j);
@@ -86,7 +84,6 @@ fn ascend<S: Simd>(
             rows.row_mut(0).copy_from_slice(square.row(j));
             add_outer(square, rows.row(0), step / (1.0 - step * inverse), m);
         }
-        barrier *= 0.4;
     }
     Ok(separable)
 }

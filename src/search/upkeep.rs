@@ -6,14 +6,18 @@
 use pulp::Simd;
 
 use super::build::Builder;
-use super::examine::ENUMERATED;
 use super::frame::Frame;
-use super::node::{ADD, Node};
+use super::node::{ADD, ENUMERATED, Node};
 use super::projection::Projection;
 use super::separable;
 use super::vector::vectorized;
 use super::worker::Worker;
 use crate::Error;
+
+/// Less work than this repays nothing.
+const LEAST_WORK: usize = 1000;
+/// Columns that must be decided between two fits of `E`.
+const REFIT_INTERVAL: usize = 4;
 
 /// The frames other than the current one.
 pub struct Frames<S: Simd> {
@@ -44,42 +48,45 @@ impl<S: Simd> Worker<'_, '_, S> {
     /// Spends on the current node's frame what the work expected below it is likely to repay.
     #[inline(always)]
     pub fn tidy(&mut self) -> Result<(), Error> {
-        let expected = std::mem::take(&mut self.expected);
-        let (state, status) = (&self.node.state, &self.frame.status);
-        let (m, most_added) = (state.free, state.high - 1 - state.rank);
-        if expected < 1000 || most_added < 2 {
+        let (expected, state) = (self.expected, &self.node.state);
+        if expected < LEAST_WORK || state.high <= state.rank + 2 {
             return Ok(());
         }
-        let is_deep = most_added > ENUMERATED;
-        let is_stale = state.sweeps[ADD] > 0 || m < self.frame.columns.len();
-        if expected / 2 > self.frames.build_work
-            && (self.problem.goal.press.is_some() && state.rank > status.built_at
-                || is_stale && self.node.is_worn(&self.frame)
-                || is_stale && !status.has_inverse && is_deep && m <= status.invertible_at)
-        {
+        if expected / 2 > self.frames.build_work && self.is_worth_rebuilding() {
             self.rebuild()?;
         }
-
-        let (state, status) = (&self.node.state, &self.frame.status);
-        let (m, slots) = (state.free, self.frame.columns.len());
-        let middle = ((state.low + state.high) / 2).saturating_sub(state.rank);
-        let eagerness = if self.record.pays(middle) { 1.5 } else { 200.0 };
-        let refit = (status.has_inverse && is_deep && state.regular | (m == slots))
-            && self.problem.goal.strong_bounds
-            && 1.0 > 0.0
-            && (state.low < state.high && m > ENUMERATED)
-            && expected as f64 > eagerness * (m * m * m) as f64
-            && (status.fitted_at == 0 || m + 4 <= status.fitted_at);
+        let (state, slots) = (&self.node.state, self.frame.columns.len());
+        let m = state.free;
         let is_narrower = m.div_ceil(S::F64_LANES) * 8 <= self.node.cells.len() * 7;
-        let pack = expected as f64 > 4.0 * (m * slots) as f64
-            && (is_narrower || state.sweeps[ADD] >= (2).max(m / 16));
-        if (refit || pack) && m < slots {
+        let is_cluttered = is_narrower || state.sweeps[ADD] >= (m / 16).max(2);
+        let refits = self.is_worth_refitting(expected);
+        if m < slots && (refits || is_cluttered && expected / 4 > m * slots) {
             self.pack();
         }
-        if refit { self.fit_separable() } else { Ok(()) }
+        if refits { self.fit_separable() } else { Ok(()) }
     }
 
-    /// After a tangled column is decided, others may have come free of their dependency.
+    #[inline(always)]
+    fn is_worth_rebuilding(&self) -> bool {
+        let (state, status) = (&self.node.state, &self.frame.status);
+        let has_new_leverages = self.problem.goal.press.is_some() && state.rank > status.built_at;
+        let could_invert = !status.has_inverse && state.free <= status.invertible_at;
+        has_new_leverages || self.node.is_worn(&self.frame) || could_invert && state.is_deep()
+    }
+
+    #[inline(always)]
+    fn is_worth_refitting(&self, expected: usize) -> bool {
+        let (state, status) = (&self.node.state, &self.frame.status);
+        let reluctance = if self.record.pays() { 2 } else { 200 };
+        self.problem.goal.strong_bounds
+            && status.has_inverse
+            && state.is_deep()
+            && status.fitted_at.is_none_or(|free| state.free + REFIT_INTERVAL <= free)
+            && expected / reluctance > state.free.pow(3)
+    }
+
+    /// After a tangled column is decided, others may have come free of their dependency. Where few
+    /// are tangled that is likely, and worth finding out at once.
     pub fn untangle(&mut self) -> Result<(), Error> {
         let state = &mut self.node.state;
         state.worn |= self.frame.status.has_inverse;
@@ -129,7 +136,7 @@ impl<S: Simd> Worker<'_, '_, S> {
     }
 
     fn fit_separable(&mut self) -> Result<(), Error> {
-        self.frame.status.fitted_at = self.node.state.free;
+        self.frame.status.fitted_at = Some(self.node.state.free);
         vectorized!(self.simd, {
             separable::fit((&self.node, &mut self.frame), &mut self.scratch, &mut self.meter)
         })
