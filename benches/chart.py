@@ -21,8 +21,7 @@ def draw(curves, file):
     axes.minorticks_off()
     axes.grid(axis="y", color="0.9")
     axes.spines[["top", "right"]].set_visible(False)
-    figure.suptitle("Time to prove the best model of every size")
-    axes.set_title(
-        "One thread; 1,000 rows; independent columns, half of which matter", size=9, color="0.35"
-    )
+    axes.set_title("Time to prove the best model of every size", loc="left", pad=20)
+    setting = "One thread; 1,000 rows; independent columns, half of which matter"
+    axes.text(0, 1.025, setting, transform=axes.transAxes, size=9, color="0.35")
     figure.savefig(file, dpi=150)

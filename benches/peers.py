@@ -11,7 +11,7 @@ suites:
   leaps      the best model of every size, beside regsubsets
   threads    two threads beside one, on searches of a second or more
   frontier   problems beyond the peers, on two threads for at most a minute each
-  chart      time against p beside both peers; it is run only when named
+  chart      time against p beside both peers, at the first seed; it is run only when named
 
 The peers need R, with install.packages(c("leaps", "lmSubsets")). One that is missing is left out.
 """
@@ -49,8 +49,8 @@ CASES = {
     "leaps": [Case("paper", 35), Case("chain", 35), Case("innsbruck", 41)],
     # Each of these grows until it takes one thread a second.
     "threads": [
-        Case("paper", 55), Case("chain", 55), Case("short", 50),
-        Case("chain", 65, criterion="bic"), Case("wide", 300, 4),
+        Case("paper", 90), Case("chain", 65), Case("short", 60),
+        Case("chain", 100, criterion="bic"), Case("wide", 500, 4),
     ],
     "frontier": [
         Case("paper", 80), Case("chain", 75), Case("noise", 120), Case("diabetes", 64),

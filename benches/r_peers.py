@@ -69,7 +69,8 @@ def time_peer(method, X, y, cap, max_size=None, criterion=None, radius=RADIUS):
                 output = stopped.output or b""
             else:
                 if process.returncode:
-                    raise PeerError(f"{method} failed: {' '.join(errors.decode().split())}")
+                    message = " ".join(errors.decode().split()).removesuffix(" Execution halted")
+                    raise PeerError(f"{method} failed: {message}")
             finally:
                 process.kill()
     runs = [line.rstrip().split(";") for line in output.decode().split("\n")[:-1]]
