@@ -7,16 +7,27 @@
 //! The arithmetic here uses no SIMD dispatch and no fused multiply-add, so that a score depends on
 //! the factor and the columns alone.
 
+use crate::dense::{CHUNK, add_chunks, dot, dot_chunks, make_reflector};
 use crate::{Factor, Subset, Terms};
 
 /// The least [`Factor::noise`]: below it, the QR decomposition's own rounding decides.
 pub(crate) const MIN_NOISE: f64 = 1e-13;
 
-/// Vectors are stored and worked on in whole chunks of this many numbers. A load that straddles two
-/// recent stores would stall.
-const CHUNK: usize = 4;
+/// The rank rule, for a column with this noise whose residual on some independent columns has this
+/// squared length. `others` has the inflation, the coefficient and the noise of each of those.
+#[inline(always)]
+pub(crate) fn adds_rank(
+    noise: f64,
+    square: f64,
+    mut others: impl Iterator<Item = (f64, f64, f64)>,
+) -> bool {
+    square > noise * noise
+        && others.all(|(inflation, c, noise)| (inflation * square + c * c) * noise * noise < square)
+}
 
 /// An orthogonal basis of the columns added so far.
+///
+/// Its vectors are padded to whole chunks, since a load that straddles two recent stores stalls.
 #[derive(Clone)]
 pub struct Basis<'a> {
     factor: &'a Factor,
@@ -168,14 +179,11 @@ impl<'a> Basis<'a> {
         out
     }
 
-    /// The rank rule, for a column that has these coefficients and a residual of this length.
-    pub(crate) fn admits(&self, column: usize, coefficients: &[f64], length: f64) -> bool {
-        let stays_apart = |((&j, inflation), c): ((&usize, &f64), &f64)| {
-            (inflation * length * length + c * c) * self.noise(j).powi(2) < length * length
-        };
-        self.rank() < self.factor.max_rank()
-            && length > self.noise(column)
-            && self.columns.iter().zip(&self.inflation).zip(coefficients).all(stays_apart)
+    /// Whether a column with these coefficients, and a residual of this squared length, adds rank.
+    pub(crate) fn admits(&self, column: usize, coefficients: &[f64], square: f64) -> bool {
+        let others = self.columns.iter().zip(&self.inflation).zip(coefficients);
+        let others = others.map(|((&j, &inflation), &c)| (inflation, c, self.noise(j)));
+        self.rank() < self.factor.max_rank() && adds_rank(self.noise(column), square, others)
     }
 
     /// How far rounding may have moved a column.
@@ -194,12 +202,12 @@ impl<'a> Basis<'a> {
         back_substitute(old, &x[..rank], new);
         let (v, lead) = (&mut x[rank - rank % CHUNK..], rank % CHUNK);
         v[..lead].fill(0.0);
-        let length = dot(v, v).sqrt();
-        if !self.admits(column, &self.inverse[start..], length) {
+        let square = dot(v, v);
+        if !self.admits(column, &self.inverse[start..], square) {
             self.inverse.truncate(start);
             return false;
         }
-        let diagonal = -length.copysign(v[lead]);
+        let diagonal = -square.sqrt().copysign(v[lead]);
         let (new, scale) = (&mut self.inverse[start..], -diagonal.recip());
         new[rank] = -1.0;
         self.inflation.push(0.0);
@@ -244,43 +252,4 @@ fn back_substitute(inverse: &[f64], x: &[f64], out: &mut [f64]) {
 fn reflect(v: &[f64], i: usize, x: &mut [f64]) {
     let (v, x) = (v.as_chunks().0, &mut x.as_chunks_mut().0[i / CHUNK..]);
     add_chunks(x, -dot_chunks(v, x), v);
-}
-
-#[inline(always)]
-fn add_chunks(y: &mut [[f64; CHUNK]], a: f64, x: &[[f64; CHUNK]]) {
-    for (y, x) in y.iter_mut().zip(x) {
-        *y = std::array::from_fn(|lane| y[lane] + a * x[lane]);
-    }
-}
-
-#[inline(always)]
-fn dot_chunks(a: &[[f64; CHUNK]], b: &[[f64; CHUNK]]) -> f64 {
-    let mut sums = [0.0; CHUNK];
-    for (a, b) in a.iter().zip(b) {
-        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
-    }
-    (sums[0] + sums[2]) + (sums[1] + sums[3])
-}
-
-/// Turns `x` into the `v` for which `I − vv'` maps `x` to `(diagonal, 0, …)`. The diagonal has the
-/// length of `x` and the sign opposite to `x[0]`.
-#[inline(always)]
-pub(crate) fn make_reflector(x: &mut [f64], diagonal: f64) {
-    x[0] -= diagonal;
-    let scale = (-diagonal * x[0]).sqrt().recip();
-    x.iter_mut().for_each(|entry| *entry *= scale);
-}
-
-/// `y ← y + a·x`, over the shorter of the two.
-#[inline(always)]
-pub(crate) fn add_multiple(y: &mut [f64], a: f64, x: &[f64]) {
-    y.iter_mut().zip(x).for_each(|(y, x)| *y += a * x);
-}
-
-/// The inner product over the shorter of the two, summed in an order that vectorises.
-#[inline(always)]
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let length = a.len().min(b.len());
-    let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks(), b[..length].as_chunks());
-    dot_chunks(a, b) + a_rest.iter().zip(b_rest).fold(0.0, |sum, (a, b)| sum + a * b)
 }

@@ -6,7 +6,7 @@
 //! triangle of a QR decomposition, or `Z` itself where that is no taller.
 
 use crate::Error;
-use crate::basis::dot;
+use crate::dense::dot;
 use crate::ranking::snap_to_zero;
 
 /// How many roundings a column may have been through before it was handed over.

@@ -12,6 +12,7 @@
 mod all_subsets;
 mod basis;
 mod data;
+mod dense;
 mod error;
 mod factor;
 mod fit;

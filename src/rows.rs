@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::basis::{add_multiple, dot};
+use crate::dense::{add_multiple, dot};
 use crate::lanes::{self, LANES, Line};
 use crate::reduce::compress;
 use crate::{Data, Error, Factor, SimdLevel, Stop};

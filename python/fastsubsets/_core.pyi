@@ -60,6 +60,12 @@ class Factor:
     """Of the p columns and then the response; zeros without an intercept."""
     lengths: Floats
     """Of the p columns and then the response, after weighting and centring."""
+    epsilons: Floats
+    """The machine epsilon that each of those was stored with."""
+    columns: Floats
+    """A row for each of those, scaled to length 1: its products are the correlations."""
+    def repeated(self, n: int) -> Factor:
+        """The same factor, with the weights read as counts of `n` unweighted rows."""
     def merge(self, other: Factor) -> Factor:
         """The factor of both sets of rows."""
     def take(self, columns: Sequence[int | None]) -> Factor:
@@ -67,7 +73,7 @@ class Factor:
     def rss(self, columns: Sequence[int]) -> tuple[int, float]:
         """The rank and the RSS of the regression on these columns."""
     def fit(self, columns: Sequence[int]) -> tuple[Floats, Floats]:
-        """The coefficients, intercept first, and a square W with W W' = (X' diag(w) X)^-1.
+        """The coefficients, intercept first, and an upper triangular W with W W' = (X' diag(w) X)^-1.
 
         Without an intercept there is no place for one.
         A column that adds no rank to those before it has NaN for its coefficient and zeros in W.
@@ -175,4 +181,4 @@ class Search:
     def open(self) -> list[Subtree]:
         """What is left to search."""
     def reopen(self, subtrees: Sequence[Subtree]) -> None:
-        """Replace what is left to search; `run` then skips its opening heuristics."""
+        """Replace what is left to search; `run` then no longer gives every size a model."""

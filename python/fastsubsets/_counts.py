@@ -60,11 +60,7 @@ def counted_design(
         design = build(dict(zip(names, X.T, strict=True)), y, groups=groups)
     if counts is None or (n := round(design.factor.weight)) <= design.factor.n:
         return design
-    # Repeated rows have the same factor, but for their number and their weights of 1.
-    state: Any = design.factor.__reduce__()
-    restore, ((_, height), flags, (weight, _), vectors) = state
-    factor = restore([min(n, MAX_COUNT), height], flags, [weight, 0.0], vectors)
-    return replace(design, factor=factor, is_weighted=False)
+    return replace(design, factor=design.factor.repeated(min(n, MAX_COUNT)), is_weighted=False)
 
 
 def size_cap(X: NDArray[Any], y: Floats, counts: Floats | None, intercept: int) -> int | None:

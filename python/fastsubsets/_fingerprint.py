@@ -84,16 +84,14 @@ def _digest(value: object) -> dict[str, str]:
 
 
 def _column_measures(factor: Factor) -> dict[str, Measure]:
-    state: Any = factor.__reduce__()[1]
-    entries, means, _, lengths, _, epsilons = state[-1]
-    spreads = lengths / np.sqrt(factor.weight)
+    means, columns = factor.means, factor.columns
+    spreads = factor.lengths / np.sqrt(factor.weight)
     slack = SPREAD_ROUNDING * spreads + OFFSET_ROUNDING * np.abs(means)
     rounding = np.divide(slack, spreads, out=np.ones_like(slack), where=spreads > 0)
     # No two sums of these cosines agree, so changes in the correlations do not cancel. A column
     # that is mostly rounding counts for less, or it would upset the sums of all the others.
     probe = np.cos(np.arange(1, len(means) + 1)) * SPREAD_ROUNDING / rounding
-    columns = entries.reshape(len(means), -1)
-    digits = -np.log10(np.maximum(epsilons, np.finfo(float).eps))
+    digits = -np.log10(np.maximum(factor.epsilons, np.finfo(float).eps))
     return {
         "precision": Measure(digits.round(), PRECISION_SLACK),
         "means": Measure(means, slack + SPREAD_ROUNDING * np.abs(means) * (spreads == 0)),

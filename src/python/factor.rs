@@ -89,6 +89,20 @@ impl PyFactor {
         PyArray1::from_slice(py, &self.0.lengths)
     }
 
+    #[getter]
+    fn epsilons<'py>(&self, py: Python<'py>) -> Out<'py, f64> {
+        PyArray1::from_slice(py, &self.0.epsilons)
+    }
+
+    #[getter]
+    fn columns<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        PyArray1::from_slice(py, &self.0.entries).reshape([self.p() + 1, self.0.height])
+    }
+
+    fn repeated(&self, n: usize) -> Self {
+        Self(Arc::new(Factor { n, log_weight: 0.0, ..Factor::clone(&self.0) }))
+    }
+
     fn merge(&self, py: Python<'_>, other: &Self) -> PyResult<Self> {
         let cost = 2.0 * self.cost(self.p()).max(other.cost(other.p()));
         let merged = interruptible(py, cost, |stop| self.0.merge(&other.0, simd_level(), stop))?;

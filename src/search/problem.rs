@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{Goal, Subtree};
-use crate::basis::dot;
+use crate::basis::MIN_NOISE;
+use crate::dense::dot;
 use crate::{Basis, Error, Factor, Method, SimdLevel, Stop, Subset, Terms, greedy};
 
 /// A search keeps several matrices with this many rows and columns on each thread.
@@ -125,7 +126,7 @@ impl Problem {
             let apart = (0..factor.height).map(|i| (entry(a, i) - sign * entry(b, i)).powi(2));
             let noise = |term: usize| factor.noise[terms.columns(term)[0]];
             apart.sum::<f64>() < SAME_COLUMN.powi(2)
-                && noise(earlier) <= noise(later).max(crate::basis::MIN_NOISE)
+                && noise(earlier) <= noise(later).max(MIN_NOISE)
         };
         let mut copies = Vec::new();
         for alike in sorted.chunk_by_mut(|a, b| b.0 - a.0 < 1e-12) {

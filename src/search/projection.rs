@@ -4,7 +4,8 @@
 use super::choices::{Choice, Choices};
 use super::meter::Meter;
 use super::problem::Problem;
-use crate::basis::{MIN_NOISE, dot};
+use crate::basis::MIN_NOISE;
+use crate::dense::dot;
 use crate::{Basis, Error, Factor};
 
 /// A column is tangled when its wobble exceeds this fraction of its distance from the others.
@@ -90,7 +91,7 @@ impl<'a> Projection<'a> {
             let coefficients = included.coefficients(&entries);
             let mut residual = Residual::new(&included, entries, &coefficients, error);
             residual.noise = residual.noise.max(included.noise(column));
-            if included.admits(column, &coefficients, residual.square.sqrt()) {
+            if included.admits(column, &coefficients, residual.square) {
                 free.push((column, residual));
             } else if problem.size_is_rank {
                 choices.decide(problem.owners[column][0], Choice::Out);

@@ -5,7 +5,7 @@
 
 use super::Walk;
 use super::table::Table;
-use crate::basis::{add_multiple, dot};
+use crate::dense::{add_multiple, dot};
 use crate::{Error, Stop};
 
 /// An RSS that is below this fraction of the one before is summed anew: subtraction has cancelled.

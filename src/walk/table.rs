@@ -9,7 +9,8 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::inverse::{Inverse, rotate};
-use crate::basis::{MIN_NOISE, add_multiple, dot, make_reflector};
+use crate::basis::{MIN_NOISE, adds_rank};
+use crate::dense::{add_multiple, dot, make_reflector};
 use crate::{Factor, SimdLevel};
 
 /// Columns that are worked on together, so that they stay in cache.
@@ -164,15 +165,10 @@ impl Table {
     /// The coefficients of a column on the active ones, if it adds rank to them by the rule of
     /// [`crate::Basis`]. `square` is its residual's squared length.
     pub fn admit(&self, column: usize, square: f64) -> Option<Vec<f64>> {
-        if self.rank() >= self.max_rank || square.sqrt() <= self.noise[column] {
-            return None;
-        }
         let slopes = self.inverse.solve(&self.fitted(column));
-        let stays_apart = |i: usize| {
-            let inflation = self.inverse.inflation[i] + slopes[i] * slopes[i] / square;
-            inflation * self.noise[self.active[i]].powi(2) < 1.0
-        };
-        (0..self.rank()).all(stays_apart).then_some(slopes)
+        let other = |i: usize| (self.inverse.inflation[i], slopes[i], self.noise[self.active[i]]);
+        let adds = adds_rank(self.noise[column], square, (0..self.rank()).map(other));
+        (adds && self.rank() < self.max_rank).then_some(slopes)
     }
 
     /// Makes a column active if it adds rank, and says whether it did.
