@@ -42,7 +42,7 @@ jobs:
       - name: Install it
         run: python -m pip install dist/*
       - name: Run a fit from it
-        run: python -I tests/installed.py
+        run: python -I .github/check_installed.py
       - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.name }}

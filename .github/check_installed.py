@@ -1,4 +1,4 @@
-"""Checks a built package where it is installed: python -I tests/installed.py"""
+"""Checks a built package where it is installed: python -I .github/check_installed.py"""
 
 import math
 import subprocess
