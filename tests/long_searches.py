@@ -1,8 +1,9 @@
 """Searches that the first instant does not finish, and their answers in a form to compare."""
 
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, count
 
 import numpy as np
+from fastsubsets import _run
 
 
 def products(p, seed=0, n=200):
@@ -12,6 +13,12 @@ def products(p, seed=0, n=200):
     pairs = sorted(combinations_with_replacement(range(14), 2), key=max)
     X = np.column_stack([base[:, :10], *(base[:, i] * base[:, j] for i, j in pairs)])
     return X[:, :p], base[:, :4].sum(axis=1) + 3 * rng.normal(size=n)
+
+
+def count_time_in_slices(monkeypatch):
+    """Slices are as short as can be, and each counts as a second, however fast the machine is."""
+    monkeypatch.setattr(_run, "monotonic", count(0, 0.5).__next__)
+    monkeypatch.setattr(_run, "SLICE_SECONDS", 0)
 
 
 def answer(result):

@@ -10,7 +10,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 
 import fastsubsets as fs
@@ -18,7 +17,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fastsubsets import _checkpoint, _run
-from long_searches import answer, products
+from long_searches import answer, count_time_in_slices, products
 
 HERE = Path(__file__).parent
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, links and file limits")
@@ -33,8 +32,9 @@ def path(tmp_path):
 
 @pytest.fixture
 def saving_often(monkeypatch):
-    monkeypatch.setattr(_run, "SLICE_SECONDS", 0.01)
-    monkeypatch.setattr(_checkpoint, "SHARE_SAVING", 1.0)
+    count_time_in_slices(monkeypatch)
+    monkeypatch.setattr(_checkpoint, "SHARE_AT_RISK", 0)
+    monkeypatch.setattr(_checkpoint, "SHARE_SAVING", float("inf"))
 
 
 def saved(path):
@@ -226,11 +226,15 @@ def test_a_link_and_permissions_are_kept(path):
 
 
 @posix
-def test_ctrl_c_saves(path):
+def test_ctrl_c_saves(path, monkeypatch):
     data = products(110)
     opening = fs.best_subsets(*data, checkpoint=path, time_limit=0)
-    timer = threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT))
-    timer.start()
+    timer = threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT))
+    monkeypatch.setattr(_run, "SLICE_SECONDS", 0.2)
+    # The first pause saves nothing, and sets off the interruption of the next slice.
+    monkeypatch.setattr(
+        _checkpoint.Checkpoint, "save_if_due", lambda *_: timer.ident or timer.start()
+    )
     with pytest.raises(KeyboardInterrupt):
         fs.best_subsets(*data, checkpoint=path, time_limit=60)
     timer.join()
@@ -253,6 +257,7 @@ def test_a_full_disk_loses_neither_the_file_nor_the_search(path):
     assert answer(fit) == answer(fs.best_subsets(X, Y, checkpoint=path))
 
 
+@pytest.mark.filterwarnings("ignore:this search may need")
 def test_saving_warns_once_and_recovers_when_there_is_room(path, saving_often, monkeypatch):
     fsync, failures = os.fsync, [errno.ENOSPC] * 2
 
@@ -265,31 +270,30 @@ def test_saving_warns_once_and_recovers_when_there_is_room(path, saving_often, m
     fs.best_subsets(*data, checkpoint=path, time_limit=0)
     monkeypatch.setattr(os, "fsync", fail_at_first)
     with pytest.warns(UserWarning, match="No space.*the search goes on") as raised:
-        fit = fs.best_subsets(*data, checkpoint=path, time_limit=0.5)
-    assert len(raised) == 1
+        fit = fs.best_subsets(*data, checkpoint=path, time_limit=5)
+    assert sum("No space" in str(each.message) for each in raised) == 1
     assert saved(path)["nodes"] == fit.nodes
 
 
-# It saves after every few nodes, so that most kills land in the middle of a save.
+# It saves after every few nodes, and is killed so many calls and returns after its first pause.
 VICTIM = """
-import sys, fastsubsets as fs, long_searches
+import itertools, os, signal, sys, fastsubsets as fs, long_searches
 from fastsubsets import _checkpoint, _run
 _run.SLICE_SECONDS, _checkpoint.SHARE_AT_RISK, _checkpoint.SHARE_SAVING = 0, 0, float("inf")
-data = long_searches.products(48)
-print(flush=True)
-fs.best_subsets(*data, checkpoint=sys.argv[1])
+left, save_if_due = itertools.count(int(sys.argv[2]), -1), _checkpoint.Checkpoint.save_if_due
+def arm_and_save(*arguments):
+    sys.setprofile(lambda *_: next(left) or os.kill(os.getpid(), signal.SIGKILL))
+    save_if_due(*arguments)
+_checkpoint.Checkpoint.save_if_due = arm_and_save
+fs.best_subsets(*long_searches.products(48), checkpoint=sys.argv[1], threads=1)
 """
 
 
 @posix
 def test_twenty_kills_end_with_the_uninterrupted_answer(path):
-    for delay in np.random.default_rng(0).uniform(0, 0.1, 20):
-        command = [sys.executable, "-c", VICTIM, path]
-        with subprocess.Popen(command, cwd=HERE, stdout=subprocess.PIPE) as victim:
-            victim.stdout.readline()
-            time.sleep(delay)
-            victim.kill()
-        assert victim.returncode == -signal.SIGKILL
+    for moment in np.random.default_rng(0).integers(1500, size=20):
+        command = [sys.executable, "-c", VICTIM, path, str(moment)]
+        assert subprocess.run(command, cwd=HERE, check=False).returncode == -signal.SIGKILL
     assert saved(path)["nodes"] > fs.best_subsets(*products(48), time_limit=0).nodes
     resumed = fs.best_subsets(*products(48), checkpoint=path)
     assert answer(resumed) == answer(fs.best_subsets(*products(48)))

@@ -1,5 +1,7 @@
 """Searches on executors and on a local Dask cluster, against the same searches run here."""
 
+import json
+import math
 import multiprocessing
 import os
 import pickle
@@ -7,13 +9,15 @@ import signal
 import threading
 import time
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 
 import fastsubsets as fs
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from fastsubsets import _run, _spread
-from long_searches import answer, products
+from fastsubsets import _core, _run, _spread
+from long_searches import answer, count_time_in_slices, products
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 X, Y = products(36)
@@ -53,19 +57,24 @@ def thin_slices(monkeypatch):
     monkeypatch.setattr(_spread, "SET_UP_MULTIPLE", 0)
 
 
-class Watched(ThreadPoolExecutor):
-    """Keeps what it is sent. From the task numbered `breaks_at` on, it is broken."""
+class InTurn(ThreadPoolExecutor):
+    """Runs each task at once for the least time, so nothing depends on speed, and keeps a record.
 
-    def __init__(self, breaks_at=None):
+    From the task numbered `breaks_at` on, it raises `error`.
+    """
+
+    def __init__(self, breaks_at=math.inf, error=BrokenExecutor):
         super().__init__(2)
-        self.sent, self.breaks_at = [], breaks_at
+        self.sent, self.reports, self.breaks_at, self.error = [], [], breaks_at, error
 
-    def submit(self, *call):
-        self.sent.append(call)
-        if self.breaks_at is None or len(self.sent) < self.breaks_at:
-            return super().submit(*call)
+    def submit(self, job, *arguments):
+        self.sent.append((job, *arguments))
         future = Future()
-        future.set_exception(BrokenExecutor())
+        if len(self.sent) < self.breaks_at:
+            self.reports.append(job(*arguments[:-1], replace(arguments[-1], most_seconds=0)))
+            future.set_result(self.reports[-1])
+        else:
+            future.set_exception(self.error())
         return future
 
 
@@ -102,19 +111,37 @@ def test_a_checkpoint_moves_between_here_and_an_executor(executor, tmp_path):
     assert answer(resumed) == answer(fs.best_subsets(*data))
 
 
-def test_workers_get_no_rows_and_the_latest_models(thin_slices):
-    data = products(44, n=20_000)
-    with Watched() as pool:
+def test_workers_get_no_rows():
+    data = products(60, n=20_000)
+    with InTurn(breaks_at=8) as pool, pytest.raises(BrokenExecutor):
         fs.best_subsets(*data, executor=pool)
-
-    assert len(pool.sent) > 4
     assert max(len(pickle.dumps(call)) for call in pool.sent) < data[0].nbytes / 50
-    assert pool.sent[0][-1].found != pool.sent[-1][-1].found
 
 
-def test_a_broken_executor_leaves_a_checkpoint(thin_slices, tmp_path):
+def test_workers_get_the_latest_models():
+    factor, terms = _core.reduce(*products(60)), _core.Terms(60)
+    new_search = partial(_core.Search, factor, terms, min_size=0, max_size=60)
+    with InTurn(breaks_at=2) as pool, pytest.raises(BrokenExecutor):
+        # With no opening here, the first task is the whole search, and it is given no model.
+        _spread.Spread(new_search(), new_search, pool, 1, math.inf).run(60)
+
+    first, second = (call[-1].found for call in pool.sent[:2])
+    assert not first
+    assert pool.reports[0].found
+    assert set(map(tuple, second)) <= set(map(tuple, pool.reports[0].found))
+    assert second
+
+
+def test_an_optimum_that_the_opening_only_guessed_is_kept():
+    with InTurn() as pool:
+        spread = fs.best_subsets(X[:, :22], Y, n_best=3, executor=pool, threads=1)
+    assert pool.reports
+    assert answer(spread) == answer(fs.best_subsets(X[:, :22], Y, n_best=3))
+
+
+def test_a_broken_executor_leaves_a_checkpoint(tmp_path):
     data, path = products(48), tmp_path / "search"
-    with Watched(breaks_at=8) as pool, pytest.raises(BrokenExecutor):
+    with InTurn(breaks_at=8) as pool, pytest.raises(BrokenExecutor):
         fs.best_subsets(*data, executor=pool, checkpoint=path)
     assert answer(fs.best_subsets(*data, checkpoint=path)) == answer(fs.best_subsets(*data))
 
@@ -131,24 +158,20 @@ def test_an_executor_that_never_answers_keeps_no_time_limit_waiting():
 
 @pytest.mark.filterwarnings("ignore:this search may need")
 def test_progress(monkeypatch, capsys):
-    monkeypatch.setattr(_run, "QUIET_SECONDS", 0.05)
-    monkeypatch.setattr(_run, "SLICE_SECONDS", 0.05)
-    with ThreadPoolExecutor(1) as pool:
-        fs.best_subsets(*products(110), executor=pool, time_limit=0.6, progress=True)
+    count_time_in_slices(monkeypatch)
+    monkeypatch.setattr(_run, "SLICE_SECONDS", 0.01)
+    with InTurn() as pool:
+        fs.best_subsets(*products(110), executor=pool, time_limit=8, progress=True)
     assert "nodes, gap" in capsys.readouterr().err
 
 
-@posix
-def test_ctrl_c_saves_and_stops_the_tasks(tmp_path):
+def test_ctrl_c_saves_what_the_tasks_have_reported(tmp_path):
     data, path = products(110), tmp_path / "search"
-    timer = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
-    with Watched() as pool:
-        timer.start()
-        with pytest.raises(KeyboardInterrupt):
-            fs.best_subsets(*data, executor=pool, checkpoint=path, time_limit=60)
-    timer.join()
-    resumed = fs.best_subsets(*data, checkpoint=path, time_limit=0)
-    assert resumed.nodes > 10 * fs.best_subsets(*data, time_limit=0).nodes
+    with InTurn(breaks_at=9, error=KeyboardInterrupt) as pool, pytest.raises(KeyboardInterrupt):
+        fs.best_subsets(*data, executor=pool, checkpoint=path)
+    saved = json.loads(path.read_bytes().splitlines()[1])["nodes"]
+    opening = fs.best_subsets(*data, time_limit=0, threads=1).nodes
+    assert saved >= opening + sum(report.nodes for report in pool.reports[:4]) > opening
 
 
 def test_what_is_no_executor_is_refused_before_the_data_are_read():
@@ -164,11 +187,11 @@ def test_a_killed_dask_worker_loses_nothing(client, monkeypatch):
     pids = list(client.run(os.getpid).values())
 
     def submit_and_kill(workers, task):
-        sent.append(submit(workers, task))
-        if len(sent) == 4:
+        if len(sent) == 3:
             time.sleep(0.02)
             for pid in pids:  # One of them holds the only copy of the factor.
                 os.kill(pid, signal.SIGKILL)
+        sent.append(submit(workers, task))
         return sent[-1]
 
     monkeypatch.setattr(_spread.Workers, "submit", submit_and_kill)

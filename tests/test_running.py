@@ -6,13 +6,13 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import fastsubsets as fs
 import numpy as np
 import pytest
-from fastsubsets import _run
+from fastsubsets import _core
+from long_searches import count_time_in_slices
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
@@ -27,12 +27,6 @@ def terms(seed):
     return [model.terms for model in fs.best_subsets(*problem(26, seed), threads=2).models]
 
 
-@pytest.fixture
-def impatient(monkeypatch):
-    monkeypatch.setattr(_run, "QUIET_SECONDS", 0.05)
-    monkeypatch.setattr(_run, "SLICE_SECONDS", 0.05)
-
-
 @pytest.mark.parametrize("limit", [{"time_limit": 0}, {"tolerance": 0.05}])
 def test_the_gap_of_a_search_cut_short_is_proven(limit):
     exact, rough = fs.best_subsets(*problem(36)), fs.best_subsets(*problem(36), **limit)
@@ -43,19 +37,28 @@ def test_the_gap_of_a_search_cut_short_is_proven(limit):
 
 
 def test_best_warns_if_it_ends_unproven():
-    fit = fs.best_subsets(*problem(120), time_limit=0.01)
+    fit = fs.best_subsets(*problem(120), time_limit=0)
     assert "unproven" in repr(fit)
     with pytest.warns(UserWarning, match="unproven"):
         fit.best("aicc")
 
 
 @pytest.mark.parametrize("progress", [None, True])
-def test_an_endless_search_warns_and_goes_on(progress, impatient, capsys):
-    with pytest.warns(UserWarning, match=r"years.*max_size.*select.*time_limit") as raised:
-        fit = fs.best_subsets(*problem(150), time_limit=0.5, progress=progress)
+def test_an_endless_search_warns_and_goes_on(progress, monkeypatch, capsys):
+    count_time_in_slices(monkeypatch)
+    message = r"years.*max_size.*select.*time_limit=8 will stop it unproven"
+    with pytest.warns(UserWarning, match=message) as raised:
+        fit = fs.best_subsets(*problem(150), time_limit=8, progress=progress)
     assert len(raised) == 1
     assert [model.size for model in fit.models] == list(range(151))
     assert ("nodes" in capsys.readouterr().err) == bool(progress)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_endless_search_without_a_limit_is_told_of_one(monkeypatch):
+    count_time_in_slices(monkeypatch)
+    with pytest.raises(UserWarning, match=r"years.*max_size.*select.*time_limit returns"):
+        fs.best_subsets(*problem(150))
 
 
 @posix
@@ -83,12 +86,25 @@ def test_searches_from_several_threads():
 
 
 def test_python_runs_during_a_search():
-    with ThreadPoolExecutor(1) as pool:
-        search, turns = pool.submit(fs.best_subsets, *problem(150), time_limit=0.5), 0
-        while not search.done():
-            time.sleep(0.001)
-            turns += 1
-    assert turns > 30
+    search = _core.Search(_core.reduce(*problem(150)), _core.Terms(150), min_size=0, max_size=150)
+    seen, inside, interval = threading.Event(), [], sys.getswitchinterval()
+
+    def keep_searching():
+        inside.append(True)
+        for _ in range(200):
+            if not seen.is_set():
+                search.run(0.05, 1)
+        inside.pop()
+
+    sys.setswitchinterval(1000)  # Now a thread runs only when another lets go of the GIL.
+    try:
+        (worker := threading.Thread(target=keep_searching)).start()
+        was_inside = bool(inside)
+        seen.set()
+        worker.join()
+    finally:
+        sys.setswitchinterval(interval)
+    assert was_inside
 
 
 def test_an_array_search_loads_numpy_alone():

@@ -165,15 +165,22 @@ def watch(
             if seconds_left > 30 * DAY and not has_warned:
                 has_warned = True
                 bar.clear()
-                warn(
-                    f"this search may need {duration(seconds_left)} to finish its proof. A smaller "
-                    "max_size, or select in place of best_subsets, is far quicker; time_limit "
-                    "returns the best models found, with their proven gap"
-                )
+                warn_of_length(seconds_left, options.time_limit)
             if not bar.disable:
                 bar.n = max(nodes / max(expected, nodes + 1), elapsed / options.time_limit)
                 left = duration(min(seconds_left, options.time_limit - elapsed))
                 bar.set_description_str(f"{nodes:,} nodes, gap {search.gap:.2g}, about {left} left")
+
+
+def warn_of_length(seconds_left: float, time_limit: float) -> None:
+    """Under a time limit the news is that the wait will end without a proof."""
+    ending = "time_limit returns the best models found, with their proven gap"
+    if time_limit < seconds_left:
+        ending = f"as it is, time_limit={time_limit:g} will stop it unproven, with the best found"
+    warn(
+        f"this search may need {duration(seconds_left)} to finish its proof. A smaller max_size, "
+        f"or select in place of best_subsets, is far quicker; {ending}"
+    )
 
 
 def progress_bar(progress: bool | None, **settings: Any) -> tqdm[Any]:

@@ -42,7 +42,7 @@ class Task:
 class Report:
     subtrees: list[Subtree]
     found: list[list[int]]
-    """Only the models that the task was not given."""
+    """The contenders, given ones too: the sender may hold those only as stand-ins."""
     nodes: int
 
 
@@ -58,8 +58,7 @@ def search_slice(new_search: Callable[[], Search], threads: int, task: Task) -> 
     search.reopen(task.subtrees)
     seconds = max(task.seconds, SET_UP_MULTIPLE * (monotonic() - started))
     search.run(min(seconds, task.most_seconds), threads)
-    given = set(map(tuple, task.found))
-    return Report(search.open(), [m for m in search.found() if tuple(m) not in given], search.nodes)
+    return Report(search.open(), search.found(), search.nodes)
 
 
 class Spread:
@@ -80,6 +79,7 @@ class Spread:
         self._workers = Workers(executor, partial(search_slice, new_search, threads or 1))
         self._waiting = search.open()
         self._running: dict[Future[Report], list[Subtree]] = {}
+        self._offered: set[tuple[int, ...]] = set()
         self.nodes = search.nodes
 
     def run(self, seconds: float, threads: int | None = None) -> None:
@@ -89,7 +89,9 @@ class Spread:
             self._deal(workers)
             for future in wait(self._running, left, FIRST_COMPLETED).done:
                 report = future.result()
-                self._merged.offer(report.found)
+                new = [model for model in map(tuple, report.found) if model not in self._offered]
+                self._merged.offer(new)
+                self._offered.update(new)
                 self._waiting += report.subtrees
                 del self._running[future]
                 self.nodes += report.nodes
