@@ -72,7 +72,9 @@ def test_step(case):
         start=case["start"],
         hierarchy="interactions",
     )
-    assert list(path.model.terms) == case["terms"]
+    assert [set(t.split(":")) for t in path.model.terms] == [
+        set(t.split(":")) for t in case["terms"]
+    ]
     is_formula = re.compile(r"~|^ {4}\S").search
     assert_prints(path.summary(), [line for line in case["trace"] if not is_formula(line)])
     if case["add1"]:
@@ -81,9 +83,10 @@ def test_step(case):
 
 @cases("leaps")
 def test_regsubsets(case):
-    options = {key: case[key] for key in ("method", "n_best", "max_size")}
+    options = {key: case[key] for key in ("method", "n_best", "max_size", "include")}
     data = frame(case["data"])
-    fit = fs.best_subsets(case["formula"], data, min_size=1, hierarchy=False, **options)
+    least = 2 if case["include"] else 1
+    fit = fs.best_subsets(case["formula"], data, min_size=least, hierarchy=False, **options)
     for key in ("rss", "r2", "adj_r2", "cp", "leaps_bic"):
         assert_close([getattr(model, key) for model in fit.models], case[key])
         assert_close(fit.to_frame()[key], case[key])

@@ -49,7 +49,7 @@ def test_sizes_stop_at_the_rank(method, dependent):
 
 @ignore_dependence
 def test_impossible_requests_on_dependent_columns_name_the_cause(dependent):
-    with pytest.raises(ValueError, match="include: 'kelvin'"):
+    with pytest.raises(ValueError, match="include: no rank is added by 'kelvin'"):
         fs.best_subsets(*dependent, include=["celsius", "kelvin"])
     for entry in (fs.best_subsets, fs.select, fs.all_subsets):
         with pytest.raises(ValueError, match="independent terms"):
@@ -200,3 +200,27 @@ def test_a_forced_term_counts_before_the_others(method):
     X, e = noise(40, 2)
     options = {"groups": {"pair": [0, 1]}, "include": "x2", "method": method}
     assert fs.best_subsets(X[:, [0, 1, 0]], 5 * X[:, 1] + e, **options).best().size == 2
+
+
+@pytest.mark.parametrize("search", [fs.best_subsets, fs.select, fs.all_subsets])
+def test_a_forced_interaction_of_empty_cells_is_named(search):
+    data = {"y": np.arange(12.0) ** 2, "g": list("aab") * 4, "h": list("uvu") * 4}
+    with pytest.raises(ValueError, match="include: no rank is added by 'g:h'"):
+        search("y ~ g * h", data, include="g:h")
+
+
+@pytest.mark.parametrize("search", ENTRY_POINTS)
+@pytest.mark.parametrize(("unit", "word"), [(1e-170, "small"), (1e170, "large")])
+def test_a_response_whose_squares_leave_the_floats_is_refused(search, unit, word):
+    X = np.random.default_rng(0).normal(size=(30, 4))
+    with pytest.raises(ValueError, match=f"'y' is too {word}.*rescale"):
+        search(X[:, 1:], unit * X[:, 0])
+
+
+@pytest.mark.parametrize("unit", [1e-150, 1e150])
+def test_a_response_in_extreme_units_chooses_the_same_model(unit):
+    X = np.random.default_rng(0).normal(size=(30, 4))
+    X, y = X[:, 1:], unit * (X[:, 0] + 3 * X[:, 2])
+    models = [search(X, y).model for search in (fs.select, fs.step_p)]
+    models += [fs.best_subsets(X, y).best(), fs.step(X, y, criterion="bic").model]
+    assert {model.terms for model in models} == {fs.select(X, y / unit).model.terms} == {("x1",)}

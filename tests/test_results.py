@@ -229,3 +229,45 @@ def test_a_missing_model_is_explained():
         fit.model(4)
     with pytest.raises(ValueError, match="n_best"):
         fit.model(2, rank=2)
+
+
+@pytest.mark.parametrize("hierarchy", [True, False, "interactions"])
+def test_term_tests_are_those_of_lm_whatever_the_search(hierarchy):
+    formula = "Life.Exp ~ Murder * Frost + I(Area^2) + Area"
+    fit = fs.best_subsets(formula, STATE, hierarchy=hierarchy)
+    assert set(fit.model(5).drop1().index) == {"I(Area^2)", "Area", "Murder:Frost"}
+    assert set(fit.model(0).add1().index) == {"Murder", "Frost", "I(Area^2)", "Area"}
+
+
+def test_a_models_formula_fits_it_again():
+    names = {"Life.Exp": "life span", "HS.Grad": "a+b", "Frost": "1"}
+    data = STATE.rename(columns=names)
+    model = fs.lm("`life span` ~ `a+b` * `1` + log(`1` + 1)", data)
+    assert model.formula == "`life span` ~ `a+b` + `1` + log(`1` + 1) + `a+b`:`1`"
+    for each in (model, fs.lm(data[["a+b", "1"]], data["life span"])):
+        assert_close(fs.lm(each.formula, data).coef, each.coef)
+
+
+def test_a_response_left_among_the_columns_is_pointed_out():
+    with pytest.warns(UserWarning, match="'Murder' is also a column of X"):
+        fs.select(STATE, STATE["Murder"])
+
+
+def test_a_negated_power_needs_its_base():
+    table = fs.all_subsets("Life.Exp ~ Frost + I(-Frost^2)", STATE)
+    assert table["terms"].tolist() == [(), ("Frost",), ("Frost", "I(-Frost^2)")]
+
+
+def test_the_residuals_of_few_rows_fold_as_in_r():
+    lines = str(fs.lm(FORMULA, STATE[:13]).summary()).splitlines()
+    start = lines.index("Residuals:")
+    assert lines[start + 1].split() + lines[start + 3].split() == [str(i + 1) for i in range(13)]
+    assert max(map(len, lines)) <= 80
+
+
+def test_bad_arguments_of_a_model_are_named():
+    model = fs.lm(FORMULA, STATE)
+    with pytest.raises(ValueError, match="penalty must be a number"):
+        model.extract_aic("bic")
+    with pytest.raises(ValueError, match="weights must be positive"):
+        model.predict(STATE, "prediction", weights="Area")

@@ -4,6 +4,7 @@ import io
 import tracemalloc
 
 import dask.dataframe as dd
+import fastsubsets as fs
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -126,3 +127,14 @@ def test_memory_does_not_grow_with_the_rows():
         return size
 
     assert peak(4) * 1.5 > peak(40)
+
+
+@pytest.mark.parametrize(
+    ("job", "options"),
+    [(fs.select, {"criterion": "press"}), (fs.cross_validate, {}), (fs.stability, {})],
+)
+def test_what_needs_the_rows_is_refused_at_the_first_piece(job, options):
+    pieces = iter([DATA] * 3)
+    with pytest.raises(ValueError, match=r"needs the rows.*pieces"):
+        job("y ~ x + z", pieces, **options)
+    assert len(list(pieces)) == 2

@@ -186,7 +186,9 @@ def cross_validate(
     """
     one_of("method", method, METHODS)
     n_best, options = checked_n_best(n_best), run_options(tolerance, time_limit, threads, progress)
-    design = read_design(formula_or_X, data, y, weights, intercept, groups, True, options.threads)
+    design = read_design(
+        formula_or_X, data, y, weights, intercept, groups, True, options.threads, "cross-validation"
+    )
     table = data if isinstance(formula_or_X, str) else formula_or_X
     folds = make_folds(cv, cv_groups, random_state, table, design.require_rows("cross-validation"))
     problem = pose(design, include, exclude, hierarchy, min_size, max_size)

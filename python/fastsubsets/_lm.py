@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ._input import Design
 from ._model import Model
 from ._problem import TermList, pose, read_design
 
@@ -54,12 +53,6 @@ def lm(
     (0.7127, 46)
     """
     design = read_design(formula_or_X, data, y, weights, intercept, groups, keep_rows)
-    model = fit_design(design)
-    model._problem.warn_of_dependence()
-    return model
-
-
-def fit_design(design: Design) -> Model:
-    """`lm` on a ready design. Its `drop1` follows R's rule of marginality."""
-    problem = pose(design, hierarchy="interactions")
+    problem = pose(design, hierarchy=False)
+    problem.warn_of_dependence()
     return Model(problem, *problem.score(range(len(problem.names))), False)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 
 from ._input.frames import index_of
+from ._input.recipe import backticked
 from ._options import between, one_of
 from ._pvalues import t_quantile
 from ._result import Result, Summary
@@ -49,10 +50,13 @@ class Model(ModelStatistics, Result):
     def formula(self) -> str:
         """The model as R would write it."""
         design = self._problem.design
-        right = " + ".join([*self.terms, *design.offset_names])
+        recipe, left = design.layout.recipe, design.response
+        if not recipe.response or isinstance(recipe.response[1], str):
+            left = backticked(left)
+        right = " + ".join([*map(recipe.written, self._terms), *design.offset_names])
         if not design.intercept:
-            return f"{design.response} ~ {right} - 1" if right else f"{design.response} ~ 0"
-        return f"{design.response} ~ {right or 1}"
+            return f"{left} ~ {right} - 1" if right else f"{left} ~ 0"
+        return f"{left} ~ {right or 1}"
 
     def summary(self, *, anova: bool = False) -> Summary:
         """R's ``summary(lm(...))`` and, with `anova`, its analysis of variance table."""
@@ -126,8 +130,9 @@ class Model(ModelStatistics, Result):
 
         variance = fit.unit_variance(centred)
         if one_of("interval", interval, ("confidence", "prediction")) == "prediction":
-            weights = np.asarray(weights, dtype=float)
-            if weights.shape not in ((), variance.shape) or (weights <= 0).any():
+            weights = np.asarray(weights)
+            fits = weights.dtype.kind in "fiu" and weights.shape in ((), variance.shape)
+            if not fits or (weights <= 0).any():
                 raise ValueError("weights must be positive: one number, or one for each new row")
             variance += 1 / weights
         margin = t_quantile(level, self.df_resid) * self.sigma * np.sqrt(variance)
@@ -166,7 +171,8 @@ class Model(ModelStatistics, Result):
     def drop1(self, penalty: float = 2) -> pd.DataFrame:
         """Test each term that may leave: R's ``drop1(test="F", k=penalty)``.
 
-        The columns are ``df sum_sq rss extract_aic f p``, for the model without the term.
+        The columns are ``df sum_sq rss extract_aic f p``, for the model without the term. As in R,
+        a term is not tested while an interaction holds it, whatever the search's `hierarchy` was.
 
         Examples
         --------

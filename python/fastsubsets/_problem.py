@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -114,13 +115,11 @@ class Problem(Lazy):
 
     def check_forced(self) -> None:
         """A subset search returns no model with a term that adds no rank."""
-        forced = self.terms.forced
-        if forced and self.design.dependent_names(forced):
-            ranks = [self.score(forced[:count])[1] for count in range(len(forced) + 1)]
-            if idle := [self.names[forced[i]] for i in np.flatnonzero(np.diff(ranks) == 0)]:
-                raise ValueError(
-                    f"include: {listed(idle)} is constant or depends linearly on other forced terms"
-                )
+        if idle := [self.names[term] for term in self.design.idle_terms(self.terms.forced)]:
+            raise ValueError(
+                f"include: no rank is added by {listed(idle)}; each forced term must vary, and "
+                "be linearly independent of the other forced terms"
+            )
 
     def saturated_start(self, advice: str) -> ValueError:
         return ValueError(
@@ -144,6 +143,7 @@ def pose(
     max_size: int | None = None,
 ) -> Problem:
     """Check the user's rules against a design."""
+    check_response(design)
     terms = design.terms(include, exclude, hierarchy)
     forced = len(terms.forced)
     least = 0 if min_size is None else whole("min_size", min_size)
@@ -159,6 +159,16 @@ def pose(
     return Problem(design, terms, hierarchy, max(least, forced), most)
 
 
+def check_response(design: Design) -> None:
+    """Sums of squares that overflow or underflow would make all the models look alike."""
+    tss = design.factor.tss
+    if tss == math.inf or (tss < sys.float_info.min and design.factor.lengths[-1] > 0):
+        raise ValueError(
+            f"the response {design.response!r} is too {'large' if tss > 1 else 'small'} for its "
+            "sum of squares to be held in a float: rescale it, or the weights"
+        )
+
+
 def read_design(
     formula_or_X: Any,
     data: Any,
@@ -168,6 +178,7 @@ def read_design(
     groups: Mapping[str, TermList] | None,
     keep_rows: bool,
     threads: int | None = None,
+    rows_for: str | None = None,
 ) -> Design:
     """`build_design`, with the second argument passed by position, as `data=` or as `y=`."""
     if y is not None:
@@ -182,4 +193,5 @@ def read_design(
         groups=groups,
         keep_rows=keep_rows,
         threads=threads,
+        rows_for=rows_for,
     )

@@ -78,12 +78,7 @@ def on_part(whole: Problem, part: Design) -> tuple[Problem, tuple[int, ...]]:
     So it is left out of the search, and sizes count without it.
     """
     forced, count = whole.terms.forced, len(whole.names)
-    adding = set(columns := part.span(forced)).difference(part.factor.dependent(columns))
-    idle: tuple[int, ...] = ()
-    for term in forced:
-        if adding.isdisjoint(span := part.span([term])):
-            idle += (term,)
-        adding.difference_update(span)
+    idle = tuple(part.idle_terms(forced))
     terms = whole.terms
     if idle or not part.layout.is_plain or not whole.design.layout.is_plain:
         terms = _core.Terms(

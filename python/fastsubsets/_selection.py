@@ -164,8 +164,9 @@ def select(
     rule, n_best = criterion_named(criterion), checked_n_best(n_best)
     options = run_options(tolerance, time_limit, threads, progress)
     outlets = checked_outlets(checkpoint, executor, criterion, n_best, options.tolerance)
+    rows_for = "PRESS" if rule is PRESS else None
     design = read_design(
-        formula_or_X, data, y, weights, intercept, groups, keep_rows, options.threads
+        formula_or_X, data, y, weights, intercept, groups, keep_rows, options.threads, rows_for
     )
     problem = pose(design, include, exclude, hierarchy, min_size, max_size)
     problem.warn_of_dependence()

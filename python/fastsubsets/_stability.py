@@ -183,7 +183,9 @@ def stability(
     rule, count = criterion_named(criterion), whole("n_resamples", n_resamples, 1)
     seeds = generator(random_state).integers(2**63, size=count).tolist()
     each = shared_out(run_options(tolerance, time_limit, threads, progress), count + 1, executor)
-    design = read_design(formula_or_X, data, y, weights, intercept, groups, True, each.threads)
+    design = read_design(
+        formula_or_X, data, y, weights, intercept, groups, True, each.threads, "resampling"
+    )
     n = len(design.require_rows("resampling").y)
     if not 2 <= (size := round(share * n)) < n + repeats:
         raise ValueError(

@@ -11,6 +11,7 @@ import numpy as np
 
 from ._coefficients import Coefficients
 from ._criteria import AIC, AICC, BIC, EBIC, Fits, quietly
+from ._options import between
 from ._pvalues import f_tail, partial_f
 from ._result import read_only
 
@@ -153,7 +154,7 @@ class ModelStatistics:
 
     def extract_aic(self, penalty: float = 2) -> float:
         """R's ``extractAIC``, which ``step`` prints: n ln(RSS / n) + penalty * p."""
-        return self._fits.extract_aic(penalty).item()
+        return self._fits.extract_aic(between("penalty", penalty, 0)).item()
 
     @property
     def leaps_bic(self) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any, Literal
 
 from ._choice import warn_of_overfitting
@@ -83,7 +84,7 @@ def find_step_path(
 ) -> StepPath:
     """`step` on a ready problem, without its warnings about the data."""
     one_of("direction", direction, DIRECTIONS)
-    if isinstance(criterion, str):
+    if not isinstance(criterion, Real):
         penalties = {"aic": 2.0, "bic": math.log(problem.n)}
         criterion = penalties[one_of("criterion", criterion, penalties)]
     rule = ByCriterion(criterion_named(criterion), float(criterion))

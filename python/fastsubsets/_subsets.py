@@ -59,7 +59,8 @@ class Subsets(Found):
 
     def __repr__(self) -> str:
         sizes = f"sizes {len(self._scored[0][0])} to {len(self._scored[-1][0])}"
-        return f"<Subsets: {len(self._scored):,} models of {sizes}, {self._verdict}>"
+        count = len(self._scored)
+        return f"<Subsets: {count:,} model{'s' * (count > 1)} of {sizes}, {self._verdict}>"
 
     @property
     def _verdict(self) -> str:

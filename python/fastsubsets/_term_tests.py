@@ -40,11 +40,11 @@ def sequential_tests(model: Model) -> pd.DataFrame:
 
 
 def single_term_tests(model: Model, add: bool, penalty: float) -> pd.DataFrame:
-    """The model against each one with a term more, or a term less, that hierarchy allows."""
+    """The model against each one with a term more, or a term less, that R's marginality allows."""
     import pandas as pd
 
     problem, held = model._problem, set(model._terms)
-    needs = problem.design.needs(problem.hierarchy)
+    needs = problem.design.needs("interactions")
     if add:
         offered = [t for t, needed in enumerate(needs) if t not in held and held.issuperset(needed)]
     else:

@@ -127,9 +127,11 @@ def walk_path(
     while len(steps) < limit:
         moves = Moves(*walk.moves(add=direction != "backward", drop=direction != "forward"))
         term = idle_term(model, moves.where(is_held[moves.terms]))
+        # R prints a table even if no move is left in it once the aliased ones are struck out.
+        is_tabled = term is None and len(moves.terms) > 0 and rule.penalty is not None
         moves = moves.where((moves.rank != model._rank) & (moves.rank < room))
         is_compared = term is None and len(moves.terms) > 0
-        considered.append(moves if is_compared and rule.penalty is not None else None)
+        considered.append(moves if is_tabled else None)
         if is_compared and not problem.is_perfect(model.rss):
             term = rule.choose(model, moves)
         if term is None:

@@ -44,12 +44,14 @@ step_case <- function(data, formula, start, direction, k = 2) {
   )
 }
 
-leaps_case <- function(data, formula, method, n_best = 1, max_size = 20) {
+leaps_case <- function(data, formula, method, n_best = 1, max_size = 20, include = NULL) {
   s <- summary(leaps::regsubsets(
-    as.formula(formula), sets[[data]], method = method, nbest = n_best, nvmax = max_size
+    as.formula(formula), sets[[data]], method = method, nbest = n_best, nvmax = max_size,
+    force.in = include
   ))
   list(
     data = data, formula = formula, method = method, n_best = n_best, max_size = max_size,
+    include = include,
     rss = s$rss, r2 = s$rsq, adj_r2 = s$adjr2, cp = s$cp, leaps_bic = s$bic,
     stars = local({ old <- options(width = 80); on.exit(options(old)); printed(s$outmat) })
   )
@@ -84,7 +86,9 @@ jsonlite::write_json(list(
     step_case("mtcars", "mpg ~ .", ~ cyl + disp + drat, "both"),
     step_case("mtcars", "mpg ~ wt * hp + factor(cyl) + qsec * am + drat", ~1, "both", 1),
     step_case("mtcars", "mpg ~ wt + hp + I(wt + hp) + qsec + drat", ~., "backward"),
-    step_case("iris", "Sepal.Length ~ .^2", ~., "backward", 4)
+    step_case("iris", "Sepal.Length ~ .^2", ~., "backward", 4),
+    step_case("warp", "breaks ~ wool * tension", ~1, "both"),
+    step_case("mtcars", "mpg ~ wt + hp + I(2 * wt)", ~1, "forward")
   ),
   leaps = list(
     leaps_case("state", "Life.Exp ~ .", "exhaustive", 2),
@@ -92,6 +96,7 @@ jsonlite::write_json(list(
     leaps_case("state", "Life.Exp ~ .^2", "forward", 1, 4),
     leaps_case("mtcars", "mpg ~ .", "forward", 2),
     leaps_case("mtcars", "mpg ~ .", "backward"),
+    leaps_case("state", "Life.Exp ~ .", "exhaustive", include = "Frost"),
     leaps_case("longley", "Employed ~ .", "seqrep", 1, 3)
   ),
   numbers = lapply(1:60, number_case),

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .assemble import FLOAT_TYPES, assemble, check_shape
-from .design import Design, Rows
+from .design import Design, Rows, no_rows
 from .formula import formula_recipe
 from .frames import Frame, array_names, as_frame, as_matrix, from_matrix, is_dask
 from .layout import Layout
@@ -29,14 +29,18 @@ def build_design(
     keep_rows: bool = True,
     groups: Mapping[Any, Any] | None = None,
     threads: int | None = None,
+    rows_for: str | None = None,
 ) -> Design:
     """The Design of `(formula, data)` or `(X, y)`, with the options of every entry point.
 
     It raises ValueError for bad input, and warns if over a tenth of the rows are dropped.
+    `rows_for` names a job that will need the rows, so that none is read in vain.
     """
     for option, value in (("intercept", intercept), ("keep_rows", keep_rows)):
         if value not in (True, False):
             raise ValueError(f"{option} must be True or False, not {value!r}")
+    if rows_for and not keep_rows:
+        raise no_rows(rows_for, is_streamed=False)
     intercept = bool(intercept)
     by_name = weights if isinstance(weights, str) else None
     if isinstance(X, str):
@@ -44,7 +48,7 @@ def build_design(
             raise ValueError("groups goes with (X, y); a formula sets its own terms")
         frame = as_frame(y)
         if frame is None:
-            return stream(X, y, weights, intercept, threads)
+            return stream(X, y, weights, intercept, threads, rows_for)
         recipe = formula_recipe(X, frame.names, by_name, intercept)
         return assemble(recipe, read_table(recipe, frame, weights), keep_rows, threads)
 

@@ -92,8 +92,7 @@ class Design:
     def require_rows(self, what: str) -> Rows:
         """The rows, or a ValueError that says that `what`, such as "PRESS", needs them."""
         if self.rows is None:
-            why = "the data came in pieces" if self.is_streamed else "keep_rows=False was passed"
-            raise ValueError(f"{what} needs the rows, which were not kept because {why}")
+            raise no_rows(what, self.is_streamed)
         return self.rows
 
     def term_index(self, term: str | int) -> int:
@@ -169,6 +168,18 @@ class Design:
             dependent += [j for j in columns[room:] if is_constant[j]]
         return [self.column_names[j] for j in dependent]
 
+    def idle_terms(self, terms: Sequence[int]) -> list[int]:
+        """Those of these terms that add no rank to the ones before them."""
+        if not terms:
+            return []
+        adding = set(columns := self.span(terms)).difference(self.factor.dependent(columns))
+        idle = []
+        for term in terms:
+            if adding.isdisjoint(span := self.span([term])):
+                idle.append(term)
+            adding.difference_update(span)
+        return idle
+
     @cached_property
     def _spans(self) -> list[list[int]]:
         """The layout's spans, less the columns of empty cells."""
@@ -177,3 +188,8 @@ class Design:
         products = (j for j in zero.tolist() if j < len(keys) and len(keys[j]) > 1)
         empty = {j for j in products if any(v in levels for v, _ in keys[j])}
         return [[j for j in span if j not in empty] for span in self.layout.spans]
+
+
+def no_rows(what: str, is_streamed: bool) -> ValueError:
+    why = "the data come in pieces" if is_streamed else "keep_rows=False was passed"
+    return ValueError(f"{what} needs the rows, which are not kept because {why}")

@@ -58,7 +58,7 @@ def is_stateful(variable: Variable) -> bool:
 def powers_of(node: Any) -> Counter[Any]:
     """As a product of whole powers: `I(x^2 * z)` is x twice and z once."""
     match node:
-        case Call("I", (inner,)):
+        case Call("I" | "negative", (inner,)):
             return powers_of(inner)
         case Call("square", (base,)):
             return powers_of(base) + powers_of(base)

@@ -20,6 +20,7 @@ Hierarchy: TypeAlias = bool | Literal["interactions"]
 
 # A colon outside backticks and brackets separates the variables of an interaction.
 _VARIABLE = re.compile(r"(?:`[^`]*`|\([^()]*\)|[^:])+")
+_NEEDS_NO_BACKTICKS = re.compile(r"(?!\.?\d|\.$)[\w.]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,16 @@ class Recipe:
     def products(self, term: int) -> Sequence[tuple[int, ...]]:
         """The term as products of variables: one, except for a group."""
         return [self.terms[term]] if self.has_formula else [(v,) for v in self.terms[term]]
+
+    def written(self, term: int, order: Sequence[int] | None = None) -> str:
+        """The term as formula text, with its variables in this order if one is given."""
+        if not self.has_formula:
+            return backticked(self.term_names[term])
+        variables = self.terms[term] if order is None else sorted(self.terms[term], key=order.index)
+        return ":".join(
+            backticked(x) if isinstance(x := self.variables[v], str) else self.labels[v]
+            for v in variables
+        )
 
     def term_index(self, term: str | int) -> int:
         if isinstance(term, bool) or not isinstance(term, str | int | np.integer):
@@ -106,6 +117,11 @@ class Recipe:
             return self._margins
         powers = [powers_of(variable) for variable in self.variables]
         return _divisors([sum((powers[v] for v in term), Counter()) for term in self.terms])
+
+
+def backticked(name: str) -> str:
+    """A column's name as a formula must spell it."""
+    return name if _NEEDS_NO_BACKTICKS.fullmatch(name) else f"`{name}`"
 
 
 def _canonical(name: str) -> tuple[str, ...]:

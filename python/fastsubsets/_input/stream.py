@@ -9,7 +9,7 @@ from typing import Any
 from .. import _core
 from .assemble import check_shape, reduce_sample
 from .columns import Categorical, Level
-from .design import Design
+from .design import Design, no_rows
 from .formula import formula_recipe
 from .frames import Frame, as_frame, is_dask, is_single_value
 from .layout import Layout
@@ -24,11 +24,20 @@ from .table import Table, read_table
 _ROWS_TO_COME = 10_000
 
 
-def stream(formula: str, data: Any, weights: Any, intercept: bool, threads: int | None) -> Design:
+def stream(
+    formula: str,
+    data: Any,
+    weights: Any,
+    intercept: bool,
+    threads: int | None,
+    rows_for: str | None,
+) -> Design:
     """The Design of all the pieces together, without the rows."""
     total, first_row = None, 0
     for number, frame in enumerate(_frames(data)):
         if total is None:
+            if rows_for:
+                raise no_rows(rows_for, is_streamed=True)
             if not isinstance(weights, str | None):
                 raise ValueError("with rows in pieces, weights must be the name of a column")
             names = frame.names

@@ -10,6 +10,7 @@ import numpy as np
 
 from .columns import Column
 from .frames import Frame, as_vector, index_of
+from .messages import warn
 from .recipe import Recipe
 
 
@@ -55,6 +56,10 @@ def read_table(
         name = getattr(y, "name", None)
         response = name if name and isinstance(name, str) else "y"
         y = as_vector(y, response, frame.n, labels)
+        twin = columns.get(response)
+        is_numeric = isinstance(twin, np.ndarray) and isinstance(y, np.ndarray)
+        if is_numeric and np.array_equal(np.asarray(twin), y, equal_nan=True):
+            warn(f"the response {response!r} is also a column of X, so it predicts itself")
     if isinstance(weights, str):
         try:
             weights = frame.read([weights])[weights]

@@ -29,6 +29,21 @@ def align(cells: Sequence[str], side: str) -> list[str]:
     return [format(cell, spec) for cell in cells]
 
 
+def folded(
+    margin: Sequence[str], columns: Iterable[Sequence[str]], width: int = WIDTH
+) -> list[str]:
+    """Padded columns side by side, in blocks that fit the width, as R folds a matrix."""
+    blocks: list[list[Sequence[str]]] = []
+    room = 0
+    for column in columns:
+        if len(column[0]) > room:
+            blocks.append([margin])
+            room = width - len(margin[0])
+        room -= len(column[0])
+        blocks[-1].append(column)
+    return ["".join(row) for block in blocks for row in zip(*block, strict=True)]
+
+
 def starred(lines: Sequence[str], p_values: Iterable[float]) -> list[str]:
     """A table with R's marks of significance, and their legend if there are any."""
     marks = ["", *map(stars, p_values)]

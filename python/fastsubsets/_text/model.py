@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from . import numbers
-from .layout import SELECTION_NOTE, dropped_rows, formula_lines, starred, table
+from .layout import SELECTION_NOTE, dropped_rows, folded, formula_lines, starred, table
 
 if TYPE_CHECKING:
     from .._model import Model
@@ -38,7 +38,8 @@ def residual_lines(model: Model) -> list[str]:
         names = [str(row + 1) for row in design.require_rows("residuals").positions]
         cells = numbers.column(residuals, 4)
     width = max(map(len, names + cells))
-    return [title, *(" ".join(cell.rjust(width) for cell in row) for row in (names, cells))]
+    columns = ([f"{text:>{width}} " for text in pair] for pair in zip(names, cells, strict=True))
+    return [title, *folded(["", ""], columns)]
 
 
 def coefficient_lines(model: Model) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 from .._criteria import STATISTICS, Fits
 from .._table import membership, places_within
 from . import numbers
-from .layout import WIDTH, align, dropped_rows, table, wrapped
+from .layout import WIDTH, align, dropped_rows, folded, table, wrapped
 from .model import model_lines
 
 if TYPE_CHECKING:
@@ -64,20 +64,16 @@ def heading(problem: Problem, title: str, verdict: str) -> list[str]:
 
 
 def star_lines(subsets: Subsets, labels: Sequence[str]) -> list[str]:
-    """Which terms are in which model, folded into blocks as R folds a matrix."""
-    names, members = membership(subsets._problem, subsets._scored, show_unused=100)
-    margin = align(["", *labels], "<")
-    blocks: list[list[list[str]]] = []
-    room = 0
-    for name, column in zip(names, members.T, strict=True):
-        header, blank, star = (f" {cell}" for cell in align([name, '" "', '"*"'], "<"))
-        if len(header) > room:
-            blocks.append([margin])
-            room = WIDTH - 1 - len(margin[0])
-        room -= len(header)
-        cells = np.array([blank, star], dtype=object)[column.astype(np.intp)]
-        blocks[-1].append([header, *cells.tolist()])
-    return ["".join(row) for block in blocks for row in zip(*block, strict=True)]
+    """Which terms are in which model. As in leaps, forced terms go first and excluded ones last."""
+    problem = subsets._problem
+    names, members = membership(problem, subsets._scored, show_unused=100)
+    place = {problem.names[term]: place for place, term in enumerate(problem.allowed)}
+    columns = []
+    for j in sorted(range(len(names)), key=lambda j: place.get(names[j], len(place))):
+        header, blank, star = (f" {cell}" for cell in align([names[j], '" "', '"*"'], "<"))
+        cells = np.array([blank, star], dtype=object)[members[:, j].astype(np.intp)]
+        columns.append([header, *cells.tolist()])
+    return folded(align(["", *labels], "<"), columns, WIDTH - 1)
 
 
 def criteria_columns(fits: Fits) -> dict[str, list[str]]:

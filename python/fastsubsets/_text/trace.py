@@ -33,10 +33,12 @@ def move_lines(model: Model, moves: Moves, penalty: float) -> list[str]:
     aic = Fits(problem, rss, model.n_coef + change, model.size + np.sign(change)).extract_aic(
         penalty
     )
-    signs = np.where(change[1:] > 0, "+", "-")
-    labels = [
-        "<none>",
-        *(f"{s} {problem.names[t]}" for s, t in zip(signs, moves.terms, strict=True)),
+    recipe = problem.design.layout.recipe
+    # R spells an interaction that may leave in the order in which the model names its variables.
+    named = [v for term in model._terms for v in recipe.terms[term]]
+    labels = ["<none>"] + [
+        f"+ {recipe.written(term)}" if is_added else f"- {recipe.written(term, named)}"
+        for term, is_added in zip(moves.terms, change[1:] > 0, strict=True)
     ]
     columns = {
         "Df": ["", *map(str, abs(change[1:]))],
