@@ -152,7 +152,7 @@ def test_usage_loads_no_reader(arguments, status):
     command = [sys.executable, "-X", "importtime", "-m", "fastsubsets", *arguments.split()]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == status
-    assert "duckdb" not in done.stderr
+    assert "clevercsv" not in done.stderr
     assert "pandas" not in done.stderr
 
 

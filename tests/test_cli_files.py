@@ -9,7 +9,8 @@ import fastsubsets as fs
 import numpy as np
 import pandas as pd
 import pytest
-from fastsubsets._cli import main
+from fastsubsets._cli import files, main
+from fastsubsets._cli.request import Request
 
 rng = np.random.default_rng(0)
 DATA = pd.DataFrame(
@@ -100,6 +101,14 @@ REFUSED = {
     "long row": (with_line(4, "1,2,3,5,North,True,4"), "line 4 has 7 cells"),
     "late long row": ("y,x\n" + "1,2\n" * 500 + "1,2,3\n", "line 502 has 3 cells"),
     "open quote": (with_line(4, '1,2,3,"North,True,4'), "line 4"),
+    "two open quotes": (CLEAN.replace("North", '"North', 2), "is not closed properly"),
+    "digits after a quote": (with_line(4, '1,"2"5,3,North,True,4'), "a quote in line 4"),
+    "short row": (with_line(4, "1,2,3,North,True"), "line 4 has 5 cells"),
+    "short row after a line break": ('y,x,n\n1,2,"a\nb"\n\n2,1\n3,5,c\n', "line 5 has 2 cells"),
+    "long row that ends in NA": (with_line(4, "1,2,3,North,True,4,NA"), "line 4 has 7 cells"),
+    "long row where pandas starts a chunk": ("y,x\n" + "1,2\n" * 2**18 + "1,2,3,4\n", "4 cells"),
+    "late ambiguity": ("y;x\n" + "1;2\n" * 500 + "1;2.500\n", "'2.500' in line 502"),
+    "quoted ambiguity": ('y,x\n1,"1,234"\n2,5\n', "'1,234' in line 2"),
     "unquoted decimal commas": ("y,x\n1,5,1\n2,25,2\n3,5,4\n", "2 names"),
     "subtotal": (with_line(9, "1,2,3,North Total,,4"), "line 9 looks like a row of totals"),
     "two spellings": (with_line(2, "1,2,3,north,True,4"), "'north' in line 2"),
@@ -162,6 +171,30 @@ def test_three_digits_after_a_mark_are_not_guessed_at(lm, mark, other):
     assert_fits(lm(text(data, float_format="%.3f")), data)
 
 
+@pytest.mark.parametrize("settings", [{}, {"sep": ";", "decimal": ","}])
+@pytest.mark.parametrize("whole_rows", [0, 300])
+def test_numbers_are_rounded_correctly(tmp_path, settings, whole_rows):
+    rng = np.random.default_rng(2)
+    y = [*range(whole_rows), *rng.normal(size=2000) * 10.0 ** rng.integers(-30, 30, 2000)]
+    (path := tmp_path / "a.csv").write_text(
+        text(pd.DataFrame({"y": y, "x": 1}), float_format="%.17g", **settings)
+    )
+    data, _ = files.read_file(str(path), Request("y ~ x"))
+    assert data["y"].tolist() == y
+
+
+def test_row_names_beside_a_column_called_v1(lm):
+    data = DATA.set_axis([f"V{j}" for j in range(1, 7)], axis=1)
+    for formula in ("V1 ~ .", "V2 ~ ."):
+        assert_fits(lm(text(data, index=True), formula=formula), data, formula)
+
+
+def test_quotes_escaped_by_a_backslash(lm):
+    data = DATA.replace("North", 'the "far", North')
+    content = text(data, na_rep="MISSING").replace('""', r"\"").replace("MISSING", r"\N")
+    assert_fits(lm(content), data)
+
+
 def test_columns_that_the_formula_leaves_out_may_hold_anything(lm):
     content = text(DATA.assign(notes=['two\nlines, "quoted"', "1,5", "7"] * 10))
     assert_fits(lm(content, formula="y ~ . - notes"))
@@ -170,6 +203,9 @@ def test_columns_that_the_formula_leaves_out_may_hold_anything(lm):
 
 def test_a_missing_code_is_matched_as_a_number(lm):
     assert_fits(lm(text(na_rep="-999.0"), "--na -999"))
+    assert_fits(lm(text(na_rep="-999,0", sep=";", decimal=","), "--na -999"))
+    whole = DATA.assign(price=DATA.price.astype("Int64").shift())
+    assert_fits(lm(text(whole, na_rep="-999"), "--na -999.0"), whole)
 
 
 def test_the_library_names_the_line_of_the_file(lm):
@@ -212,6 +248,11 @@ def test_parquet_keeps_its_types(lm):
     )
     assert_fits(lm(data.to_parquet, name="a.parquet"), data)
     assert "--factor code" in lm(data.astype({"code": str}).to_parquet, name="a.parquet")
+
+
+def test_without_pyarrow_the_message_names_the_extra(lm, monkeypatch):
+    monkeypatch.setattr(files, "find_spec", lambda name: None)
+    assert "pip install '.[parquet]'" in lm(DATA.to_parquet, name="a.parquet")
 
 
 def workbook(**sheets):

@@ -58,13 +58,13 @@ def run(given: dict[str, Any]) -> None:
     def among(names: Sequence[str]) -> dict[str, Any]:
         return {name: given[name] for name in names if name in given}
 
-    with read_file(given["file"], Request(**among(Request.__match_args__))) as (data, place):
-        try:
-            result = command.function(given["formula"], data, **among(command.options))
-        except ValueError as error:
-            # The library counts the rows of its data from 0.
-            message = re.sub(r"(?<= )row (\d+)\b", lambda row: place(int(row[1])), str(error))
-            raise ValueError(message) from None
+    data, place = read_file(given["file"], Request(**among(Request.__match_args__)))
+    try:
+        result = command.function(given["formula"], data, **among(command.options))
+    except ValueError as error:
+        # The library counts the rows of its data from 0.
+        message = re.sub(r"(?<= )row (\d+)\b", lambda row: place(int(row[1])), str(error))
+        raise ValueError(message) from None
     print(output.FORMATS[given["format"]](result, among(command.table_options)), flush=True)
     if "plot" in given:
         output.save_plot(result, given["plot"], among(command.plot_options))

@@ -1,33 +1,26 @@
 """From a file to the columns of a formula.
 
-Text and workbooks go one way: `grid` finds the header and parses the cells, `shape` says which rows
-and columns are data, and `values` makes numbers or categories of each column.
+Text and workbooks go one way: `header` finds the names, `shape` says which rows and columns are
+data, and `values` makes numbers or categories of each column.
 """
 
 from __future__ import annotations
 
-import csv
-import glob
-import io
-import json
-import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO, TypeAlias
 
-import duckdb
-import numpy as np
 import pandas as pd
 
-from .._input.columns import is_numeral
 from .._input.messages import listed, unknown
-from .grid import HEAD_LINES, Grid, header_place
+from .cells import marks_of
+from .header import HEAD_ROWS, Header, Rows, check_names, find_header, header_line
 from .request import Request
-from .shape import shape_of
-from .values import as_factor, read_columns
+from .shape import Body, check_row_names, data_rows, extra_columns
+from .text import Text
+from .values import Column, as_factor, read_values
 
 Data: TypeAlias = tuple[dict[str, Any], Callable[[int], str]]
 """Columns by name, and the file's name for a row. A column that is not read holds None."""
@@ -36,107 +29,108 @@ PARQUET = (".parquet", ".parq", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-@contextmanager
-def read_file(name: str, request: Request) -> Iterator[Data]:
+def read_file(name: str, request: Request) -> Data:
     suffix = Path(name).suffix.lower()
-    with (
-        open(sys.stdin.fileno() if name == "-" else name, "rb", closefd=name != "-") as file,
-        TemporaryDirectory(prefix="fastsubsets-") as folder,
-        duckdb.connect(
-            config={"autoinstall_known_extensions": False, "temp_directory": folder}
-        ) as database,
-    ):
-        database.execute("SET enable_progress_bar = false")
+    with open(sys.stdin.fileno() if name == "-" else name, "rb", closefd=name != "-") as file:
         try:
             if suffix in PARQUET:
-                data = read_parquet(database, Path(name), request)
-            else:
-                read = read_workbook if suffix in WORKBOOKS else read_text
-                grid = read(database, file, Path(folder, "body"), request)
-                shape = shape_of(grid, request)
-                data = read_columns(grid, shape, request), lambda i: grid.place(shape.rows[i])
-        except (duckdb.InterruptException, RuntimeError) as error:
-            if "interrupt" not in str(error).lower():
-                raise
-            raise KeyboardInterrupt from None
-        except (ValueError, csv.Error, duckdb.Error) as error:
-            raise ValueError(f"{name}: {str(error).partition('LINE 1')[0]}") from None
-        yield data
+                return read_parquet(file, request)
+            return read_table((Sheet if suffix in WORKBOOKS else Text)(file, request), request)
+        except UnicodeError:
+            raise ValueError(
+                f"{name}: this is not {request.encoding} text. Pass --encoding cp1252 for a CSV "
+                "from Excel on Windows, or --encoding utf-16 for its 'Unicode text'. Unpack a "
+                "compressed file, and give a workbook or a Parquet file its usual extension"
+            ) from None
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
 
 
-def read_text(database: Any, file: BinaryIO, body: Path, request: Request) -> Grid:
-    try:
-        return Grid(database, io.TextIOWrapper(file, request.encoding), body, request)
-    except UnicodeError:
-        raise ValueError(
-            f"this is not {request.encoding} text. Pass --encoding cp1252 for a CSV from Excel on "
-            "Windows, or --encoding utf-16 for its 'Unicode text'. Unpack a compressed file, and "
-            "give a workbook or a Parquet file its usual extension"
-        ) from None
-    except LookupError:
-        raise ValueError(f"--encoding: there is no text encoding {request.encoding!r}") from None
+def read_table(source: Text | Sheet, request: Request) -> Data:
+    unit = source.unit
+    header = find_header(source.head, unit, request)
+    names = [name or f"V{j + 1}" for j, name in enumerate(header.names)]
+    used = request.used(names)
+    factors = [j for j, name in enumerate(names) if name in request.factor or used.get(name)]
+    body = source.body(header, factors)
+    frame = data_rows(body, header, unit, request)
+    if isinstance(source, Text) and header.lacks_first and not request.row_names:
+        check_row_names(frame[0], header, source.may_split_decimals(header.line))
+    extras = extra_columns(frame, header, request)
+    extras -= {j for j in extras if names[j] in request.mentioned and names.count(names[j]) == 1}
+    offered = {j: name for j, name in enumerate(names) if j not in extras}
+    columns = {j: Column(n, frame[j], unit, used[n]) for j, n in offered.items() if n in used}
+    check_names({j: column.name for j, column in columns.items()}, header, unit, request)
+    values = read_values(columns.values(), request.factor, body.mark, source.delimiter)
+    lines = frame.index
+    return {name: values.get(name) for name in offered.values()}, lambda i: f"{unit} {lines[i]}"
 
 
-def read_workbook(database: Any, file: BinaryIO, body: Path, request: Request) -> Grid:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+class Sheet:
+    """The sheet of a workbook that has the formula's columns."""
 
-    try:
-        book = CalamineWorkbook.from_filelike(file)
-        names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-        if request.sheet is not None and request.sheet not in names:
-            raise unknown("sheet", request.sheet, names)
-        sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False)
-            for name in (names if request.sheet is None else [request.sheet])
-        }
-    except CalamineError as error:
-        raise ValueError(f"this is not a readable workbook ({error})") from None
+    unit, delimiter = "row", None
 
-    def rows(name: str, count: int | None = None) -> Iterator[list[str]]:
-        for row in sheets[name].to_python(skip_empty_area=False, nrows=count):
-            yield [cell_text(cell, request.decimal or ".") for cell in row]
+    def __init__(self, file: BinaryIO, request: Request) -> None:
+        from python_calamine import CalamineError
 
-    filled = [name for name, sheet in sheets.items() if sheet.height]
-    fitting = [n for n in filled if header_place([*rows(n, HEAD_LINES)], request) is not None]
-    if len(candidates := fitting or filled) > 1:
-        raise ValueError(f"the data may be in any of the sheets {listed(candidates)}: pass --sheet")
-    text = io.StringIO()
-    for name in candidates:
-        csv.writer(text, lineterminator="\n").writerows(rows(name))
-    text.seek(0)
-    return Grid(database, text, body, request, is_sheet=True)
+        try:
+            with pd.ExcelFile(file, engine="calamine") as book:
+                names = [*map(str, book.sheet_names)]
+                if request.sheet is not None and request.sheet not in names:
+                    raise unknown("sheet", request.sheet, names)
+                wanted: list[Any] = names if request.sheet is None else [request.sheet]
+                sheets = pd.read_excel(book, wanted, header=None, dtype=object, na_filter=False)
+        except CalamineError as error:
+            raise ValueError(f"this is not a readable workbook ({error})") from None
+        filled = [name for name, sheet in sheets.items() if sheet.size]
+        fitting = [name for name in filled if header_line(first_rows(sheets[name], 0), request)]
+        if len(found := fitting or filled) > 1:
+            raise ValueError(f"the data may be in any of the sheets {listed(found)}: pass --sheet")
+        self.cells, self.mark = sheets[found[0]] if found else pd.DataFrame(), request.decimal
 
+    def head(self, start: int) -> Rows:
+        return first_rows(self.cells, start)
 
-def cell_text(cell: object, decimal: str) -> str:
-    if not isinstance(cell, float):
-        return re.sub(r"[\r\n]+", " ", str(cell))
-    text = repr(cell).removesuffix(".0")
-    # A fourth decimal keeps 1.234 from looking like a group of thousands.
-    return (text + "0" * (text[-4:-3] == "." and abs(cell) >= 1)).replace(".", decimal)
+    def body(self, header: Header, factors: list[int]) -> Body:
+        frame = self.cells.set_axis(self.cells.index + 1).iloc[header.line :]
+        is_blank = frame.map(lambda cell: isinstance(cell, str) and not cell.strip()).all(axis=1)
+        return Body(frame[~is_blank], self.mark, {})
 
 
-def read_parquet(database: Any, path: Path, request: Request) -> Data:
+def first_rows(sheet: pd.DataFrame, start: int) -> Rows:
+    rows = sheet.iloc[start : start + HEAD_ROWS].to_numpy()
+    return {line: [*map(str, row)] for line, row in enumerate(rows, start + 1)}
+
+
+def read_parquet(file: BinaryIO, request: Request) -> Data:
     """Its types are declared, so there is nothing to work out."""
-    file = [glob.escape(str(path.resolve()))]
-    notes = database.execute(
-        "SELECT decode(value) FROM parquet_kv_metadata(?) WHERE key = 'pandas'", file
-    ).fetchone()
-    pandas = json.loads(notes[0]) if notes else {}
-    source = "FROM read_parquet(?, hive_partitioning = false)"
-    names = [column[0] for column in database.execute(f"{source} LIMIT 0", file).description]
-    row_names = [*pandas.get("index_columns", []), *names[: request.row_names]]
-    offered = request.offered(names, row_names)
-    used = request.used(offered)
-    wanted = ", ".join(f"#{j + 1}" for j, name in enumerate(names) if name in used)
-    columns = database.execute(f"SELECT {wanted} {source}", file).fetchnumpy()
-    declared = [c["name"] for c in pandas.get("columns", []) if c["pandas_type"] == "categorical"]
+    if find_spec("pyarrow") is None:
+        raise ValueError("Parquet needs pyarrow: run pip install '.[parquet]' in the clone")
+    from pyarrow import ArrowException, parquet
+
+    try:
+        schema = parquet.read_schema(file)
+        notes = schema.pandas_metadata or {}
+        index = notes.get("index_columns", [])
+        hidden = [
+            n for n in index + schema.names[: request.row_names] if n not in request.mentioned
+        ]
+        offered = [name for name in schema.names if name not in hidden]
+        used = request.used(offered)
+        frame = pd.read_parquet(file, columns=[*used]).rename(columns=str)
+    except (ArrowException, OSError) as error:
+        raise ValueError(f"this is not a readable Parquet file ({error})") from None
+    # Arrow restores only categories that are text.
+    declared = [c["name"] for c in notes.get("columns", []) if c["pandas_type"] == "categorical"]
+    data: dict[str, Any] = dict.fromkeys(offered)
     for name, is_factor in used.items():
+        cells = frame[name] if name in frame else frame.index.get_level_values(index.index(name))
+        data[name] = column = pd.Series(cells.array)
         if name in declared or name in request.factor:
-            columns[name] = pd.Series(columns[name]).astype("category")
-        elif columns[name].dtype == object and not is_factor:
-            cells = np.ma.compressed(columns[name])
-            if len(cells) and all(map(is_numeral, cells)):
-                raise ValueError(
-                    f"column {name!r} has numbers stored as text: convert it, or {as_factor(name)}"
-                )
-    return {name: columns.get(name) for name in offered}, lambda i: f"row {i + 1}"
+            data[name] = column.astype("category")
+        elif not is_factor and pd.api.types.infer_dtype(column) == "string":
+            levels = column.dropna().unique()
+            if len(levels) and all(marks_of(level.strip()) for level in levels):
+                raise ValueError(f"{name!r} has numbers as text: convert it, or {as_factor(name)}")
+    return data, lambda i: f"row {i + 1}"

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import sys
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
+
+import numpy as np
 
 from .._input.expression import Call
 from .._input.formula import formula_recipe
 from .._input.messages import unknown
 from .._input.syntax import words_of
+from .cells import number
 
 MISSING_MARKS = (
     "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", r"\N", ".",
@@ -41,8 +46,21 @@ class Request:
     default_na: bool = True
 
     @cached_property
-    def missing_marks(self) -> list[str]:
-        return ["", *map(tidy, self.na), *(MISSING_MARKS if self.default_na else ())]
+    def missing(self) -> set[str]:
+        return {"", *map(tidy, self.na), *(MISSING_MARKS if self.default_na else ())}
+
+    @cached_property
+    def missing_codes(self) -> set[float]:
+        """A code such as -999 is also missing where it is written -999.0."""
+        return {number(mark.replace(",", "."), ".") for mark in self.na} - {np.nan}
+
+    def cleaned(self, cell: Any) -> Any:
+        """A number, tidy text, or None for a missing value."""
+        if type(cell) in (int, float) and abs(cell) <= sys.float_info.max:
+            return None if cell in self.missing_codes else cell
+        text = tidy(str(cell))
+        is_code = self.missing_codes and number(text.replace(",", "."), ".") in self.missing_codes
+        return None if is_code or text in self.missing else text
 
     @cached_property
     def mentioned(self) -> list[str]:
@@ -54,10 +72,6 @@ class Request:
             if kind in ("name", "quoted", "string") and text != "." and following != ("symbol", "(")
         ]
         return [*names, *self.factor, *([self.weights] if self.weights else [])]
-
-    def offered(self, names: Sequence[str], row_names: Sequence[object]) -> list[str]:
-        """The columns that the formula sees. Row names are among them only if it asks."""
-        return [name for name in names if name not in row_names or name in self.mentioned]
 
     def used(self, names: Sequence[str]) -> dict[str, bool]:
         """The columns that the fit reads, and whether the formula calls each a factor."""

@@ -1,21 +1,19 @@
-"""Which rows and columns of a grid are data, and what the columns are called."""
+"""Which rows and columns beneath the header are data."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from .._input.columns import Ints
 from .._input.messages import warn
-from .grid import Grid, Kind, count_words
+from .cells import is_word, mapped, numbers
+from .header import UNNAMED, Header
 from .request import Request
 
-# What pandas and readr call a column that had no name.
-_UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?|\.\.\.\d+)?")
 _TOTAL = re.compile(r"(?i)(.*\W)?(sub)?total(s|e|t)?\W*")
 _SUMMARY = re.compile(r"(?i)\W*(sum|summe|somme|suma|gesamt|totaal|mean|average|avg|median)\W*")
 _FOOTER_ROWS = 5
@@ -23,162 +21,105 @@ _FOOTER_ROWS = 5
 _SUM_ROUNDING = 1e-3
 
 
-class Shape(NamedTuple):
-    rows: Ints
-    columns: dict[str, int]
-    """Where each column that the formula sees is."""
-    used: dict[str, bool]
-    """As `Request.used`."""
+class Body(NamedTuple):
+    frame: pd.DataFrame
+    """The rows that are not blank, by line."""
+    mark: str | None
+    """The decimal mark, if it is known."""
+    misfits: dict[int, int]
+    """The number of cells in each line that has too few or too many."""
 
 
-def shape_of(grid: Grid, request: Request) -> Shape:
-    rows = without_footer(grid, filled_rows(grid)[request.units_row :], request.skip_footer)
-    if not len(rows):
-        raise ValueError("there are no rows of data beneath the header")
-    header = aligned_header(grid, rows, request)
-    check_above(grid)
-    check_units(grid, rows)
-    if request.totals:
-        check_totals(grid, rows)
+def data_rows(body: Body, header: Header, unit: str, request: Request) -> pd.DataFrame:
+    """Each column is numeric, or holds objects: tidy text, numbers and missing values."""
+    frame = body.frame.iloc[int(request.units_row) :].copy(deep=False)
+    for j in frame.select_dtypes(exclude="number"):
+        frame[j] = pd.Series(mapped(frame[j], request.cleaned, None), frame.index, object)
 
-    is_unnamed = [bool(_UNNAMED.fullmatch(name)) for name in header]
-    is_filled = (grid.kinds[rows] > Kind.BLANK).any(axis=0)
-    places = [j for j in range(len(header)) if is_filled[j] or not is_unnamed[j]]
-    names = [header[j] or f"V{j + 1}" for j in places]
-    row_names = names[: request.row_names]
-    for name, j in zip(names, places, strict=True):
-        if not (request.header and is_unnamed[j] and could_name_rows(grid, rows, j)):
-            break
-        row_names.append(name)
-    offered = request.offered(names, row_names)
-    used, counts = request.used(offered), Counter(names)
-    for name, j in zip(names, places, strict=True):
-        if name in used and counts[name] > 1:
-            both = " and ".join(str(k + 1) for n, k in zip(names, places, strict=True) if n == name)
-            raise ValueError(f"columns {both} are each named {name!r}: rename one")
-        if name in used and request.header and is_unnamed[j] and name not in request.mentioned:
-            or_flag = "; or pass --row-names" if j == places[0] else ""
-            raise ValueError(
-                f"column {j + 1} has no name in {grid.unit} {grid.header_line}. In the formula, "
-                f"write + `{name}` to use it or - `{name}` to leave it out{or_flag}"
-            )
-    column_of = dict(zip(names, places, strict=True))
-    return Shape(rows, {name: column_of[name] for name in offered}, used)
+    def or_skip_footer(line: int) -> str:
+        count = (body.frame.index >= line).sum()
+        return f", or pass --skip-footer {count}" if count <= 2 * _FOOTER_ROWS else ""
 
-
-def filled_rows(grid: Grid) -> Ints:
-    return np.flatnonzero((grid.kinds > Kind.BLANK).any(axis=1))
-
-
-def or_skip_footer(grid: Grid, i: int) -> str:
-    """The advice that leaves row i out, if it is near the end."""
-    count = int((filled_rows(grid) >= i).sum())
-    return f", or pass --skip-footer {count}" * (count <= 2 * _FOOTER_ROWS)
-
-
-def without_footer(grid: Grid, rows: Ints, skipped: int) -> Ints:
-    """Without the last rows, and then without notes: words, no number and mostly empty cells."""
-    end = max(len(rows) - skipped, 0)
-    while end and grid.kinds[rows[end - 1]].max() == Kind.WORD:
-        if 2 * (grid.kinds[rows[end - 1]] > Kind.BLANK).sum() > grid.width:
-            break
+    end = len(frame) - request.skip_footer
+    while end > 0 and is_wordy(row := frame.iloc[end - 1]) and 2 * row.count() <= len(row):
         end -= 1
-    if 0 < end < len(rows):
-        place, cells = grid.row(rows[end])
-        warn(f"left out the rows from {place} on: {' '.join(cells).strip()[:40]!r}")
-    return rows[:end]
+    if end <= 0:
+        raise ValueError("there are no rows of data beneath the header")
+    if end < len(frame):
+        note = " ".join(map(str, frame.iloc[end].dropna()))
+        warn(f"left out the rows from {unit} {frame.index[end]} on: {note[:40]!r}")
+    frame = frame.iloc[:end]
 
-
-def aligned_header(grid: Grid, rows: Ints, request: Request) -> list[str]:
-    """A name for each cell of a row. R's `write.table` gives the row names none."""
-    kinds = grid.kinds[rows]
-    cells = (kinds != Kind.ABSENT).sum(axis=1)
-    filled = grid.width - np.argmax(kinds[:, ::-1] > Kind.BLANK, axis=1)
-    header = grid.header or [""] * int(np.median(cells))
-    if request.header and cells.min() == filled.max() == len(header) + 1:
-        if not (request.row_names or are_row_names(grid, rows)):
-            raise ValueError(
-                f"{grid.unit} {grid.header_line} has {len(header)} names, but the rows have "
-                f"{len(header) + 1} cells. Pass --row-names if the first cell names the row; "
-                f"else add the missing name, or put quotes around cells with {grid.delimiter!r}"
-            )
-        return ["", *header]
-    named = max((j + 1 for j, name in enumerate(header) if name), default=len(header))
-    if (is_odd := (cells < named) | (filled > len(header))).any():
-        i = int(is_odd.argmax())
+    for line, count in body.misfits.items():
+        if line in frame.index:
+            raise ValueError(header.misfit(line, count) + or_skip_footer(line))
+    first, following = frame.iloc[0], frame.iloc[1:3]
+    if is_wordy(first) and any(has_number(following[j]) for j in first.dropna().index):
         raise ValueError(
-            f"{grid.place(rows[i])} has {cells[i]} cells, not {len(header)}: correct it"
-            + or_skip_footer(grid, rows[i])
-        )
-    return header
-
-
-def could_name_rows(grid: Grid, rows: Ints, j: int) -> bool:
-    """Whether the column holds words alone or whole numbers alone, as an index does."""
-    kinds = grid.kinds[rows, j]
-    if not ((kinds == Kind.WORD).any() or (kinds == Kind.WHOLE).all()):
-        return False
-    cells = grid.texts([j])[0][rows] if (kinds == Kind.WORD).any() else grid.numbers[rows, j]
-    return len(set(cells.tolist())) == len(rows)
-
-
-def are_row_names(grid: Grid, rows: Ints) -> bool:
-    """Numbers must rise, and not be what could be the left half of an unquoted decimal comma."""
-    numbers = grid.numbers[rows, 0]
-    may_be_split = grid.delimiter == "," and not grid.has_quotes and np.isfinite(numbers).all()
-    return could_name_rows(grid, rows, 0) and not (may_be_split or (np.diff(numbers) < 0).any())
-
-
-def check_above(grid: Grid) -> None:
-    """A title is left out. Rows like those of the table are not, unless the user says so."""
-    for row in grid.above:
-        filled = sum(bool(cell.strip()) for cell in row)
-        if filled >= len(grid.header) and 2 * count_words(row) < filled:
-            raise ValueError(
-                f"the header is in {grid.unit} {grid.header_line}, but there are numbers above it: "
-                f"move it to the top, or pass --skip {grid.header_line - 1} to leave them out"
-            )
-    if grid.above:
-        title = " ".join(grid.above[0]).strip()[:40]
-        warn(f"left out what is above the header in {grid.unit} {grid.header_line}: {title!r}")
-
-
-def check_units(grid: Grid, rows: Ints) -> None:
-    first, others = grid.kinds[rows[0]], grid.kinds[rows[1:3]]
-    if first.max() == Kind.WORD and ((first == Kind.WORD) & (others > Kind.WORD)).any():
-        raise ValueError(
-            f"{grid.place(rows[0])} has words where the next rows have numbers: pass --units-row "
+            f"{unit} {frame.index[0]} has words where the next rows have numbers: pass --units-row "
             "to leave it out, or --na with any word that marks a missing value"
         )
-
-
-def check_totals(grid: Grid, rows: Ints) -> None:
-    footer = rows[3:][-_FOOTER_ROWS:]
-    if len(footer) and (found := [*sum_rows(grid, footer), *labelled_rows(grid, rows, footer)]):
+    if request.totals and (line := min(total_rows(frame, body.mark), default=0)):
         raise ValueError(
-            f"{grid.place(min(found))} looks like a row of totals: pass --no-totals if it is data; "
-            f"else delete it{or_skip_footer(grid, min(found))}"
+            f"{unit} {line} looks like a row of totals: pass --no-totals if it is data; "
+            f"else delete it{or_skip_footer(line)}"
         )
+    return frame
 
 
-def sum_rows(grid: Grid, footer: Ints) -> Iterator[int]:
-    """Rows of which most numbers are the sums of those above."""
-    above = grid.numbers[: footer[0]]
-    sums = above.sum(axis=0, where=np.isfinite(above))
-    for i in footer:
-        numbers = np.nan_to_num(grid.numbers[i], posinf=0, neginf=0)
-        matches = np.isclose(sums, numbers, rtol=_SUM_ROUNDING, atol=0)[numbers != 0]
-        if matches.sum() >= 2 and matches.mean() > 0.5:
-            yield i
-        sums += numbers
+def has_number(cells: pd.Series[Any]) -> bool:
+    return not all(map(is_word, cells.dropna()))
 
 
-def labelled_rows(grid: Grid, rows: Ints, footer: Ints) -> Iterator[int]:
-    """Rows called a total, and last rows called a mean or the like where that is no category."""
-    columns = np.flatnonzero((grid.kinds[footer] == Kind.WORD).any(axis=0))[:2]
-    for cells in grid.texts(columns.tolist()):
-        for word in set(cells[rows]):
-            if (is_total := _TOTAL.fullmatch(word)) or _SUMMARY.fullmatch(word):
-                first = rows[np.argmax(cells[rows] == word)]
-                if is_total or first in footer:
-                    yield first
+def is_wordy(row: pd.Series[Any]) -> bool:
+    return row.count() > 0 and not has_number(row)
+
+
+def total_rows(frame: pd.DataFrame, mark: str | None) -> Iterator[Any]:
+    """Rows called a total, and last rows that are called a mean or hold the sums of those above."""
+    footer = frame.iloc[3:].tail(_FOOTER_ROWS)
+    text = footer.select_dtypes(exclude="number")
+    labels = [j for j in text if any(map(is_word, text[j]))]
+    for j in labels[:2]:
+        for line, word in frame[j].drop_duplicates().astype(str).dropna().items():
+            if _TOTAL.fullmatch(word) or (_SUMMARY.fullmatch(word) and line in footer.index):
+                yield line
+    summed = [frame[j] for j in frame if j not in labels or has_number(text[j])]
+    for each in (mark or ".,") if summed and len(footer) else "":
+        columns = (np.split(numbers(column, each), [-len(footer)]) for column in summed)
+        sums = np.array([[above.sum(where=np.isfinite(above)), *last] for above, last in columns])
+        sums[~np.isfinite(sums)] = 0
+        for i, line in enumerate(footer.index, 1):
+            is_sum = np.isclose(sums[:, :i].sum(axis=1), sums[:, i], _SUM_ROUNDING, 0)
+            if (matches := is_sum[sums[:, i] != 0]).sum() >= 2 and matches.mean() > 0.5:
+                yield line
+
+
+def could_name_rows(column: pd.Series[Any]) -> bool:
+    """Whether the cells differ, and are words or whole numbers as those of an index are."""
+    is_whole = (numbers(column, ".") % 1 == 0).all()
+    return column.is_unique and bool(is_whole or any(map(is_word, column)))
+
+
+def extra_columns(frame: pd.DataFrame, header: Header, request: Request) -> set[int]:
+    """Those that are no predictors: empty ones without a name, and row names at the left."""
+    unnamed = {j for j, name in enumerate(header.names) if UNNAMED.fullmatch(name)}
+    extras = {j for j in unnamed if frame[j].isna().all()}
+    for place, j in enumerate([j for j in range(len(header.names)) if j not in extras]):
+        is_told = request.row_names and place == 0
+        if not (is_told or (request.header and j in unnamed and could_name_rows(frame[j]))):
+            break
+        extras.add(j)
+    return extras
+
+
+def check_row_names(column: pd.Series[Any], header: Header, may_be_split: bool) -> None:
+    """Numbers must rise, and not be what could be the left half of an unquoted decimal comma."""
+    values = numbers(column, ".")
+    is_doubtful = (may_be_split and np.isfinite(values).all()) or (np.diff(values) < 0).any()
+    if is_doubtful or not could_name_rows(column):
+        raise ValueError(
+            f"line {header.line} has {len(header.names) - 1} names, but the rows have one more "
+            "cell. Pass --row-names if the first cell names the row; else add the missing name, "
+            "or put quotes around cells that hold the delimiter"
+        )
