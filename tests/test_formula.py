@@ -119,7 +119,7 @@ def test_odd_names_stay_names(data):
     assert design.intercept
     assert design.term_names[:5] == ("Intercept", "1", "7", "two words", "`a:b`")
     assert len(set(design.term_names) - {"(Intercept)"}) == len(names)
-    assert [design.term_index(name) for name in names] == list(range(len(names)))
+    assert design.term_indices(names, "include") == list(range(len(names)))
     np.testing.assert_array_equal(matrix(design).T, [odd[name] for name in names])
     design = build_design("y ~ `1` + log(`two words`) + log(log) + I(class)", odd)
     assert design.term_names == ("1", "log(`two words`)", "log(log)", "I(class)")
@@ -202,7 +202,7 @@ def test_a_term_needs_those_that_divide_it(data, hierarchy, expected):
 
 def test_terms_are_found_in_any_spelling_and_conflicts_are_named(data):
     design = build_design("y ~ x*g + I(x + z^2)", data)
-    assert [design.term_index(term) for term in ("g : x", "I(x+z**2)", "`g`", 0)] == [3, 2, 1, 0]
+    assert design.term_indices(["g : x", "I(x+z**2)", "`g`", 0], "include") == [3, 2, 1, 0]
     assert design.terms(include="g:x").forced == [0, 1, 3]
     assert design.terms(exclude=["x"]).free == [1, 2]
     for options, message in [

@@ -180,7 +180,7 @@ def test_groups_move_together():
     design = build_design(FRAME.assign(g=TEXT), Y, groups={"pair": ["g", 1]})
     assert design.term_names == ("a", "pair", "c")
     assert design.coding([1])[1:] == (["b", "ga", "gb"], [1, 1, 1])
-    assert [design.term_index(term) for term in ("pair", "g", 2, 3)] == [1, 1, 2, 1]
+    assert [design.term_indices(t, "include") for t in ("pair", "g", 2, 3)] == [[1], [1], [2], [1]]
     design = build_design(X, Y, groups={"ends": [0, 2]})
     np.testing.assert_array_equal(design.encode(X, [0])[0], X[:, [0, 2]])
     np.testing.assert_array_equal(design.rows.X[:, design.span([0])], X[:, [0, 2]])

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate, chain, pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ._core import Factor
-from ._input import Design, Rows, split, subset
+from ._core import Factor, reduce
+from ._input import Design, Rows, split
 from ._resampling import on_part
 from ._subsets import Method, find_subsets
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from ._core import Floats, Ints
     from ._folds import Fold
     from ._problem import Problem
@@ -49,11 +52,16 @@ def with_factors(design: Design, folds: Sequence[Fold], threads: int | None) -> 
     uses = np.bincount(np.concatenate([fold.test for fold in folds]), minlength=len(rows.y))
     if (uses != 1).any():
         return folds
-    parts = [subset(design, fold.test, threads=threads).factor for fold in folds]
+    read = partial(reduce, intercept=design.intercept, epsilons=rows.epsilons, threads=threads)
+    parts = [read(*_arrays(rows, fold.test)) for fold in folds]
     heads = list(accumulate(parts[:-1], Factor.merge))
     tails = list(accumulate(parts[:0:-1], Factor.merge))[::-1]
     others = [tails[0], *map(Factor.merge, heads[:-1], tails[1:]), heads[-1]]
     return [fold._replace(factor=factor) for fold, factor in zip(folds, others, strict=True)]
+
+
+def _arrays(rows: Rows, chosen: Ints) -> tuple[NDArray[Any], Floats, Floats | None]:
+    return rows.X[chosen], rows.y[chosen], None if rows.weights is None else rows.weights[chosen]
 
 
 def fold_errors(whole: Problem, method: Method, options: RunOptions, fold: Fold) -> FoldErrors:
@@ -63,8 +71,7 @@ def fold_errors(whole: Problem, method: Method, options: RunOptions, fold: Fold)
         part, test = split(whole.design, train, fold.test, threads=options.threads)
     else:
         part = replace(whole.design, factor=fold.factor, rows=None)
-        weights = None if rows.weights is None else rows.weights[fold.test]
-        test = Rows(rows.X[fold.test], rows.y[fold.test], weights)
+        test = Rows(*_arrays(rows, fold.test))
     problem, idle = on_part(whole, part)
     found = find_subsets(problem, method, 1, options)
     models = [terms for terms, _, _ in found._scored]
@@ -80,7 +87,9 @@ def squared_errors(
     part: Design, models: Sequence[Sequence[int]], test: Rows, weights: Floats
 ) -> Floats:
     """The weighted sum of each model's squared errors, from one product with the test rows."""
-    used, slopes = slopes_of(part.factor, [part.layout.coding(terms)[0] for terms in models])
+    layout = part.layout
+    columns = models if layout.is_plain else [layout.coding(terms)[0] for terms in models]
+    used, slopes = slopes_of(part.factor, columns)
     means, total = part.factor.means, np.zeros(len(models))
     height = max(BLOCK_CELLS // max(slopes.shape), 64)
     for start in range(0, len(test.y), height):
@@ -90,21 +99,23 @@ def squared_errors(
     return total
 
 
-def slopes_of(factor: Factor, models: Sequence[list[int]]) -> tuple[list[int], Floats]:
+def slopes_of(factor: Factor, models: Sequence[Sequence[int]]) -> tuple[Ints, Floats]:
     """The columns that these models use, and their slopes in each model."""
-    used, first = list(dict.fromkeys(chain.from_iterable(models))), int(factor.intercept)
+    first, counts = int(factor.intercept), list(map(len, models))
     if len(models) > LONG_PATH and all(set(a) <= set(b) for a, b in pairwise(models)):
+        used = list(dict.fromkeys(chain.from_iterable(models)))
         values, root = factor.fit(used)
         if not np.isnan(values).any():
             # The root is triangular, so one fit holds those of all its leading columns.
             root, path = root[first:, first:], np.zeros((len(used), len(used) + 1))
             np.cumsum(root * np.linalg.solve(root, values[first:]), axis=1, out=path[:, 1:])
-            return used, path[:, [len(columns) for columns in models]]
-    place = {column: row for row, column in enumerate(used)}
-    slopes = np.zeros((len(used), len(models)))
-    slopes[
-        [place[column] for columns in models for column in columns],
-        np.repeat(np.arange(len(models)), [len(columns) for columns in models]),
-    ] = np.concatenate([factor.fit(columns)[0][first:] for columns in models])
-    slopes[np.isnan(slopes)] = 0
-    return used, slopes
+            return np.array(used), path[:, counts]
+    held = np.fromiter(chain.from_iterable(models), np.int64)
+    is_used = np.zeros(factor.p, dtype=bool)
+    is_used[held] = True
+    columns = is_used.nonzero()[0]
+    values = np.concatenate([factor.fit(model)[0][first:] for model in models])
+    values[np.isnan(values)] = 0
+    slopes = np.zeros((len(columns), len(models)))
+    slopes[columns.searchsorted(held), np.arange(len(models)).repeat(counts)] = values
+    return columns, slopes

@@ -13,7 +13,14 @@ from ._pvalues import f_tail, partial_f
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ._core import Scored
     from ._model import Model
+    from ._problem import Problem
+
+
+def _free_walk(problem: Problem, start: tuple[int, ...]) -> _core.Walk:
+    """A walk with no rules, because `update` can make a model that breaks them."""
+    return _core.Walk(problem.factor, problem.design.terms(hierarchy=False), start)
 
 
 def sequential_tests(model: Model) -> pd.DataFrame:
@@ -21,7 +28,12 @@ def sequential_tests(model: Model) -> pd.DataFrame:
     import pandas as pd
 
     problem, order = model._problem, list(dict.fromkeys(model._coefficients.owners))
-    nested = problem.fits([problem.score(order[:count]) for count in range(len(order) + 1)])
+    walk = _free_walk(problem, ())
+    scores: list[Scored] = [((), walk.rank, walk.rss)]
+    for term in order:
+        walk.toggle(term)
+        scores.append(((), walk.rank, walk.rss))
+    nested = problem.fits(scores)
     df = np.append(np.diff(nested.p), model.df_resid)
     sum_sq = np.append(np.maximum(-np.diff(nested.rss), 0.0), model.rss)
     f = partial_f(model.rss + sum_sq, model.rss, df, model.df_resid, problem.tss)
@@ -51,9 +63,7 @@ def single_term_tests(model: Model, add: bool, penalty: float) -> pd.DataFrame:
         margins = {other for term in held for other in needs[term]}
         offered = [term for term in model._terms if term not in margins]
 
-    # The walk is given no rules, because `update` can make a model that breaks them.
-    walk = _core.Walk(problem.factor, problem.design.terms(hierarchy=False), model._terms)
-    terms, rank, rss = walk.moves(add=add, drop=not add)
+    terms, rank, rss = _free_walk(problem, model._terms).moves(add=add, drop=not add)
     places = np.searchsorted(terms, offered)
     moved = Fits(problem, rss[places], rank[places] + problem.intercept, places * 0)
     df = abs(moved.p - model.n_coef)

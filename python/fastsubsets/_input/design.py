@@ -95,16 +95,12 @@ class Design:
             raise no_rows(what, self.is_streamed)
         return self.rows
 
-    def term_index(self, term: str | int) -> int:
-        """The number of a term from its name, in which `a:b` is `b:a` and spaces do not count.
-
-        With (X, y), a column's name or number gives the term that holds it. With a formula a
-        number is the term's own.
-        """
-        return self.layout.recipe.term_index(term)
-
     def term_indices(self, terms: Any, option: str) -> list[int]:
-        """`term_index` of one term, several or None, without repeats. Errors name `option`."""
+        """The numbers of one term, several or None, without repeats. Errors name `option`.
+
+        In a name `a:b` is `b:a` and spaces do not count. With (X, y), a column's name or number
+        gives the term that holds it. With a formula a number is the term's own.
+        """
         return term_indices(self.layout.recipe, terms, option)
 
     def needs(self, hierarchy: Hierarchy) -> Sequence[Sequence[int]]:

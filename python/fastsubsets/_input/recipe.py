@@ -59,11 +59,13 @@ class Recipe:
         """The term as products of variables: one, except for a group."""
         return [self.terms[term]] if self.has_formula else [(v,) for v in self.terms[term]]
 
-    def written(self, term: int, order: Sequence[int] | None = None) -> str:
+    def written(self, term: int, order: Sequence[int] = ()) -> str:
         """The term as formula text, with its variables in this order if one is given."""
         if not self.has_formula:
             return backticked(self.term_names[term])
-        variables = self.terms[term] if order is None else sorted(self.terms[term], key=order.index)
+        variables: Sequence[int] = self.terms[term]
+        if order and len(variables) > 1:
+            variables = sorted(variables, key=order.index)
         return ":".join(
             backticked(x) if isinstance(x := self.variables[v], str) else self.labels[v]
             for v in variables
