@@ -123,7 +123,8 @@ def test_workers_get_the_latest_models():
     new_search = partial(_core.Search, factor, terms, min_size=0, max_size=60)
     with InTurn(breaks_at=2) as pool, pytest.raises(BrokenExecutor):
         # With no opening here, the first task is the whole search, and it is given no model.
-        _spread.Spread(new_search(), new_search, pool, 1, math.inf).run(60)
+        spread = _spread.Spread(new_search(), new_search, pool, 1, math.inf)
+        list(_run.run_in_slices(spread, _run.RunOptions(), time.monotonic(), None))
 
     first, second = (call[-1].found for call in pool.sent[:2])
     assert not first
