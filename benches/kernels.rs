@@ -49,7 +49,7 @@ fn search(bencher: Bencher, Case(simd, n, p): Case, goal: &Goal) {
     let nodes = || {
         let mut search =
             Search::new(factor.clone(), terms.clone(), goal.clone(), simd, stop).unwrap();
-        search.run(Duration::MAX, Some(1), stop).unwrap();
+        search.run((Duration::MAX, Duration::MAX), Some(1), stop).unwrap();
         search.nodes()
     };
     bencher.counter(ItemsCount::new(nodes())).bench(nodes);

@@ -31,8 +31,6 @@ pub(crate) fn adds_rank(
 #[derive(Clone)]
 pub struct Basis<'a> {
     factor: &'a Factor,
-    /// Whether the rank rule allows for the input's rounding, or only for our own.
-    allows_for_input: bool,
     columns: Vec<usize>,
     /// Reflector `i` is `I − vv'` with `v = reflectors[ends[i]..ends[i + 1]]`, which starts at the
     /// chunk of row `i`.
@@ -52,7 +50,6 @@ impl<'a> Basis<'a> {
     pub fn new(factor: &'a Factor) -> Self {
         Self {
             factor,
-            allows_for_input: true,
             columns: Vec::new(),
             reflectors: Vec::new(),
             ends: vec![0],
@@ -62,12 +59,6 @@ impl<'a> Basis<'a> {
             response: padded(factor.response()).collect(),
             scratch: Vec::new(),
         }
-    }
-
-    /// Lets in any column that the arithmetic can tell from the others. The span then holds that
-    /// of every admissible subset of the columns offered, as a bound needs.
-    pub(crate) fn ignoring_input_rounding(self) -> Self {
-        Self { allows_for_input: false, ..self }
     }
 
     /// Returns to the empty model, keeping the memory.
@@ -126,10 +117,16 @@ impl<'a> Basis<'a> {
 
     /// Adds a column if it adds rank, and says whether it did.
     pub fn push(&mut self, column: usize) -> bool {
+        self.push_beyond(column, None)
+    }
+
+    /// Given a `least` distance, adds any column that lies further than that from the span, whatever
+    /// the rank rule says. The span then holds that of every subset of the columns offered.
+    pub(crate) fn push_beyond(&mut self, column: usize, least: Option<f64>) -> bool {
         let mut x = std::mem::take(&mut self.scratch);
         let added = self.rank() < self.factor.max_rank() && {
             self.transform(column, &mut x);
-            self.push_transformed(column, &mut x)
+            self.push_transformed(column, &mut x, least)
         };
         self.scratch = x;
         added
@@ -159,7 +156,7 @@ impl<'a> Basis<'a> {
                 let x = later.split_off_mut(..stride).expect("each column has a place");
                 let depth =
                     self.factor.column(column).len().next_multiple_of(CHUNK).max(self.depth);
-                if self.push_transformed(column, &mut x[..depth]) {
+                if self.push_transformed(column, &mut x[..depth], None) {
                     let (i, v) = (self.rank() - 1, self.reflector(self.rank() - 1));
                     later.chunks_exact_mut(stride).for_each(|x| reflect(v, i, x));
                 }
@@ -188,14 +185,14 @@ impl<'a> Basis<'a> {
 
     /// How far rounding may have moved a column.
     pub(crate) fn noise(&self, column: usize) -> f64 {
-        if self.allows_for_input { self.factor.noise[column].max(MIN_NOISE) } else { MIN_NOISE }
+        self.factor.noise[column].max(MIN_NOISE)
     }
 
     fn reflector(&self, i: usize) -> &[f64] {
         &self.reflectors[self.ends[i]..self.ends[i + 1]]
     }
 
-    fn push_transformed(&mut self, column: usize, x: &mut [f64]) -> bool {
+    fn push_transformed(&mut self, column: usize, x: &mut [f64], least: Option<f64>) -> bool {
         let (rank, start) = (self.rank(), self.inverse.len());
         self.inverse.resize(packed_start(rank + 1), 0.0);
         let (old, new) = self.inverse.split_at_mut(start);
@@ -203,7 +200,8 @@ impl<'a> Basis<'a> {
         let (v, lead) = (&mut x[rank - rank % CHUNK..], rank % CHUNK);
         v[..lead].fill(0.0);
         let square = dot(v, v);
-        if !self.admits(column, &self.inverse[start..], square) {
+        let is_admitted = || self.admits(column, &self.inverse[start..], square);
+        if !least.map_or_else(is_admitted, |least| square > least * least) {
             self.inverse.truncate(start);
             return false;
         }

@@ -7,10 +7,11 @@
 
 use crate::Error;
 use crate::dense::dot;
-use crate::ranking::snap_to_zero;
 
 /// How many roundings a column may have been through before it was handed over.
 const ROUNDINGS: f64 = 4.0;
+/// An RSS below this fraction of the total sum of squares is rounding error, and reported as 0.
+const ROUNDING_ONLY: f64 = 1e-24;
 
 /// All that least squares needs to know of a data set. Column `p` is the response.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,7 +57,7 @@ impl Factor {
     pub fn unscale(&self, rss: f64) -> f64 {
         let length = self.lengths[self.p()];
         // In this order zero stays zero even if the total sum of squares overflows.
-        snap_to_zero(rss) * length * length
+        (if rss < ROUNDING_ONLY { 0.0 } else { rss }) * length * length
     }
 
     /// The most independent columns that `n` rows allow.

@@ -9,8 +9,9 @@ const RELATIVE_TIE: f64 = 2e-11;
 /// So are values whose roots differ by less than this: a residual's rounding error is relative to
 /// the response's length, not its own.
 const ROOT_TIE: f64 = 2e-14;
-/// A value below this fraction of the total sum of squares is a perfect fit.
-pub(crate) const PERFECT_FIT: f64 = 1e-24;
+/// A value below this fraction of the total sum of squares ties with a perfect fit. Ten digits of
+/// the response are then explained, and the rest is too near rounding error for bounds to work on.
+pub(crate) const PERFECT_FIT: f64 = 5e-21;
 
 /// A scored model.
 #[derive(Clone, Debug, PartialEq)]

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use common::{Answer, Problem, assert_close, awkward, normal, random_terms};
 use fastrand::Rng;
-use fastsubsets::{Criterion, Goal, Rows, Search, SimdLevel, Stop, Subset, Terms};
+use fastsubsets::{Basis, Criterion, Goal, Rows, Search, SimdLevel, Stop, Subset, Terms};
 
 /// `REPEATS=100 cargo test` runs a hundred times as many problems.
 fn seeds(count: u64) -> impl Iterator<Item = (u64, Rng)> {
@@ -26,7 +26,7 @@ fn start(problem: &Problem, terms: &Terms, goal: &Goal, simd: SimdLevel) -> Opti
 }
 
 fn finish(mut search: Search, threads: usize) -> Vec<Subset> {
-    search.run(Duration::MAX, Some(threads), &Stop::default()).unwrap();
+    search.run((Duration::MAX, Duration::MAX), Some(threads), &Stop::default()).unwrap();
     assert!(search.is_done());
     search.models()
 }
@@ -73,7 +73,7 @@ fn expected(problem: &Problem, terms: &Terms, goal: &Goal) -> Vec<(Vec<usize>, f
         rivals.retain(|(_, value)| value.is_finite());
         for _ in 0..goal.n_best.min(rivals.len()) {
             let least = rivals.iter().map(|rival| rival.1).fold(f64::INFINITY, f64::min);
-            let first = rivals.iter().position(|rival| rival.1 <= least * (1.0 + 2e-11) + 1e-24);
+            let first = rivals.iter().position(|rival| rival.1 <= least * (1.0 + 2e-11) + 5e-21);
             winners.push(rivals.remove(first.unwrap()));
         }
     }
@@ -162,7 +162,7 @@ fn a_search_in_slices_bounds_the_optimum_and_ends_the_same() {
         let goal = random_goal(&mut rng, &problem);
         let Some(mut search) = start(&problem, &terms, &goal, level(seed)) else { continue };
         let optimum = solve(&problem, &terms, &goal);
-        search.run(Duration::ZERO, Some(1), &stop).unwrap();
+        search.run((Duration::ZERO, Duration::MAX), Some(1), &stop).unwrap();
         while !search.is_done() {
             slices += 1;
             let (so_far, gap) = (search.models(), search.gap());
@@ -176,7 +176,9 @@ fn a_search_in_slices_bounds_the_optimum_and_ends_the_same() {
             let mut resumed = start(&problem, &terms, &goal, level(seed + slices)).unwrap();
             resumed.offer(search.contenders().map(|model| &model.terms[..]), &stop).unwrap();
             resumed.reopen(search.open().to_vec()).unwrap();
-            resumed.run(Duration::from_micros(300 * slices), Some(2), &stop).unwrap();
+            resumed
+                .run((Duration::from_micros(300 * slices), Duration::MAX), Some(2), &stop)
+                .unwrap();
             search = resumed;
         }
         assert_eq!((search.models(), search.gap()), (optimum, 0.0), "seed {seed}");
@@ -208,10 +210,87 @@ fn ties_are_pruned_and_the_earliest_columns_win() {
         let problem = Problem { x: x.clone(), y, weights: None, intercept: true };
         let mut search =
             start(&problem, &Terms::singletons(p), &Goal::default(), level(0)).unwrap();
-        search.run(Duration::MAX, Some(1), &Stop::default()).unwrap();
+        search.run((Duration::MAX, Duration::MAX), Some(1), &Stop::default()).unwrap();
         assert!(search.nodes() < 10_000);
         for (size, model) in search.models().iter().enumerate() {
             assert_eq!(model.terms, Vec::from_iter(0..size));
         }
+    }
+}
+
+/// Searches with a cap on the nodes, which a search that has lost its bounds exceeds many times.
+fn solve_briskly(problem: &Problem, terms: &Terms, goal: &Goal) -> Vec<Subset> {
+    let mut search = start(problem, terms, goal, SimdLevel::default()).unwrap();
+    while !search.is_done() {
+        search.run((Duration::from_millis(10), Duration::MAX), Some(1), &Stop::default()).unwrap();
+        assert!(search.nodes() < 300_000);
+    }
+    search.models()
+}
+
+#[test]
+fn a_useless_column_beside_a_group_costs_no_bounds() {
+    let mut problem = Problem::random(&mut Rng::with_seed(0), 200, 36);
+    let columns: Vec<_> = [vec![0, 1]].into_iter().chain((2..37).map(|j| vec![j])).collect();
+    let terms = Terms::new(columns, vec![Vec::new(); 36], &[], &[]).unwrap();
+    for useless in [vec![1.0; 200], problem.x[5].clone(), problem.x[0].clone()] {
+        problem.x.truncate(36);
+        problem.x.push(useless);
+        let models = solve_briskly(&problem, &terms, &Goal::default());
+        assert_close(models[35].rss, problem.least_squares(&Vec::from_iter(0..36)).rss, 1e-9);
+    }
+}
+
+#[test]
+fn a_fit_to_ten_digits_counts_as_perfect() {
+    let mut rng = Rng::with_seed(0);
+    let mut problem = Problem::random(&mut rng, 200, 40);
+    problem.y = problem.x[30].iter().map(|x| x + 3e-11 * normal(&mut rng)).collect();
+    let models = solve_briskly(&problem, &Terms::singletons(40), &Goal::default());
+    assert_eq!(models[3].terms, [0, 1, 30]);
+}
+
+#[test]
+fn press_leaves_a_column_that_fits_one_row() {
+    let mut problem = Problem::random(&mut Rng::with_seed(0), 200, 24);
+    problem.x[0] = (0..200).map(|row| f64::from(row == 0)).collect();
+    problem.y[0] += 30.0;
+    let rows = Rows::new(Arc::new(problem.factor()), &problem.data(), &Stop::default()).unwrap();
+    let [scale, offset, size_scale] = [1.0, 0.0, 1.0].map(|entry| vec![entry; 25]);
+    let criterion = Some(Criterion { scale, offset, size_scale });
+    let goal = Goal { criterion, press: Some(Arc::new(rows)), ..Goal::default() };
+    let without = Terms::new((0..24).map(|j| vec![j]).collect(), vec![Vec::new(); 24], &[], &[0]);
+    let expected = solve(&problem, &without.unwrap(), &goal);
+    assert_eq!(solve_briskly(&problem, &Terms::singletons(24), &goal), expected);
+}
+
+/// Near the threshold of the rank rule no oracle agrees on what is dependent, so these compare the
+/// search with scoring every subset.
+#[test]
+fn barely_independent_columns_lose_no_model() {
+    for (seed, mut rng) in seeds(60) {
+        let n = [10, 14, 50][rng.usize(..3)];
+        let mut problem = Problem::random(&mut rng, n, 9);
+        if seed % 2 == 0 {
+            let years: Vec<_> = (0..n).map(|_| 1950.0 + 70.0 * rng.f64()).collect();
+            (0..6)
+                .for_each(|j| problem.x[j] = years.iter().map(|t| t.powi(j as i32 + 1)).collect());
+        } else {
+            let (a, b) = (problem.x[1].clone(), problem.x[2].clone());
+            problem.x[0] = a.iter().map(|a| a + 1e12).collect();
+            problem.x[2] = a.iter().zip(&b).map(|(a, b)| a + 1e-5 * b).collect();
+        }
+        let (terms, factor) = (Terms::singletons(9), problem.factor());
+        let (mut basis, mut least) = (Basis::new(&factor), Vec::new());
+        for bits in 0..1 << 9 {
+            let model: Vec<_> = (0..9).filter(|j| bits >> j & 1 == 1).collect();
+            if let Some(Subset { rank, rss, .. }) = basis.score(&terms, &model) {
+                least.resize(least.len().max(rank + 1), f64::INFINITY);
+                least[rank] = rss.min(least[rank]);
+            }
+        }
+        let found = solve(&problem, &terms, &Goal::default());
+        assert_eq!(found.len(), least.len(), "seed {seed}");
+        found.iter().zip(least).for_each(|(model, rss)| assert_close(model.rss, rss, 1e-9));
     }
 }

@@ -73,7 +73,7 @@ class Factor:
     def rss(self, columns: Sequence[int]) -> tuple[int, float]:
         """The rank and the RSS of the regression on these columns."""
     def fit(self, columns: Sequence[int]) -> tuple[Floats, Floats]:
-        """The coefficients, intercept first, and an upper triangular W with W W' = (X' diag(w) X)^-1.
+        """The coefficients, intercept first, and an upper triangle W with WW' = (X' diag(w) X)^-1.
 
         Without an intercept there is no place for one.
         A column that adds no rank to those before it has NaN for its coefficient and zeros in W.
@@ -161,10 +161,11 @@ class Search:
         rows: Rows | None = None,
         strong_bounds: bool = True,
     ) -> Search: ...
-    def run(self, seconds: float, threads: int | None = None) -> None:
+    def run(self, seconds: float, threads: int | None = None, limit: float = ...) -> None:
         """Go on for about this long, without the GIL. Ctrl-C raises and loses no work.
 
-        The first call gives every size a model, however short it is.
+        Where setting up takes long it goes on for longer, so as to get somewhere, but not past
+        `limit` seconds. The first call gives every size a model, however short it is.
         """
     done: bool
     gap: float

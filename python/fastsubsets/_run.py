@@ -119,7 +119,7 @@ def run_search(
     if executor is not None:
         from ._spread import Spread
 
-        local.run(0, 1)  # Every size gets a model, even if no task reports in time.
+        local.run(0, 1, 0)  # Every size gets a model, even if no task reports in time.
         spread = Spread(local, new_search, executor, options.threads, started + options.time_limit)
     search = spread or local
     try:
@@ -142,7 +142,7 @@ def run_in_slices(
     """Run the search, and yield the time elapsed at each pause before its end."""
     while True:
         left = started + options.time_limit - monotonic()
-        search.run(min(SLICE_SECONDS, left), options.threads)
+        search.run(min(SLICE_SECONDS, left), options.threads, left)
         if search.done or (elapsed := monotonic() - started) >= options.time_limit:
             return
         if checkpoint:

@@ -82,7 +82,7 @@ class Spread:
         self._offered: set[tuple[int, ...]] = set()
         self.nodes = search.nodes
 
-    def run(self, seconds: float, threads: int | None = None) -> None:
+    def run(self, seconds: float, threads: int | None, limit: float) -> None:
         """Deal out tasks and merge their reports for this long. Tasks go on between calls."""
         end, workers = monotonic() + seconds, self._workers.count
         while not self.done and (left := end - monotonic()) > 0:

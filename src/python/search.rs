@@ -57,10 +57,19 @@ impl PySearch {
         Ok(Self { search, factor: PyFactor(factor.0.clone()), cost })
     }
 
-    #[pyo3(signature = (seconds, threads=None))]
-    fn run(&mut self, py: Python<'_>, seconds: f64, threads: Option<usize>) -> PyResult<()> {
-        let time = Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX);
-        interruptible(py, self.cost, |stop| self.search.run(time, threads, stop))
+    #[pyo3(signature = (seconds, threads=None, limit=f64::INFINITY))]
+    fn run(
+        &mut self,
+        py: Python<'_>,
+        seconds: f64,
+        threads: Option<usize>,
+        limit: f64,
+    ) -> PyResult<()> {
+        let time =
+            |seconds: f64| Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX);
+        interruptible(py, self.cost, |stop| {
+            self.search.run((time(seconds), time(limit)), threads, stop)
+        })
     }
 
     #[getter]

@@ -20,7 +20,7 @@ use crate::Error;
 /// A quantity is worn when its margin exceeds this fraction of it.
 const WEAR: f64 = 1e-4;
 /// The most of every RSS that is given up to cover the wobble.
-const MOST_FRACTION: f64 = 1e-4;
+const MOST_FRACTION: f64 = 1e-3;
 
 /// How far, relative to the diagonal, to shift a matrix whose entries are sums of `length`
 /// products, so that a Cholesky factorisation of `order` rows errs on one side only.
@@ -81,6 +81,7 @@ impl<S: Simd> Builder<'_, '_, S> {
         state.rss[ADD] = lowered(response) * shrink;
         let worn_rss = response.square * shrink * shift / WEAR;
         self.frame.status.worn_rss = worn_rss.min(state.rss[ADD]);
+        self.frame.status.has_gram = order > 2 || residuals.len() < 256;
         self.scratch.square.reset(height, residuals.len());
         for (slot, residual) in residuals.iter().enumerate() {
             // With this taken off, a positive pivot also shows that the column adds rank.
@@ -97,7 +98,10 @@ impl<S: Simd> Builder<'_, '_, S> {
                 self.scratch.square.set(i, slot, entry);
             }
         }
-        self.gram(ADD, |slot| 0..residuals[slot].entries.len())
+        if self.frame.status.has_gram {
+            self.gram(ADD, |slot| 0..residuals[slot].entries.len())?;
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -120,8 +124,17 @@ impl<S: Simd> Builder<'_, '_, S> {
             fixed += residuals[slot].wobble * coefficients[place].abs();
             growing += residuals[slot].wobble * basis.inflation()[place].sqrt();
         }
+        for slot in (0..places.len()).filter(|&slot| !tangled[slot]) {
+            self.frame.cells.set(TANGLED, slot, 0.0);
+        }
+        self.frame.status.has_inverse = true;
+        if growing.is_nan() || growing >= 1.0 {
+            // Dropping is then taken to cost nothing, until the tangled columns are decided.
+            self.frame.sides[DROP].reset(places.len(), places.len());
+            return Ok(());
+        }
         let fraction = (fixed / basis.rss().sqrt()).min(MOST_FRACTION);
-        let shrink = (1.0 - growing).max(0.0).powi(2) / (1.0 + fraction) * unit;
+        let shrink = (1.0 - growing).powi(2) / (1.0 + fraction) * unit;
         state.rss[DROP] = basis.rss() * shrink - fixed * fixed / fraction * unit;
 
         self.scratch.square.reset(rank - first, places.len());
@@ -130,12 +143,10 @@ impl<S: Simd> Builder<'_, '_, S> {
             self.node.cells.set(DIAGONAL[DROP], slot, inflation * (1.0 + shift));
             self.node.cells.set(CROSS[DROP], slot, coefficients[place] * shrink.sqrt());
             self.frame.cells.set(WORN_BELOW[DROP], slot, inflation * shift / WEAR);
-            self.frame.cells.set(TANGLED, slot, 0.0);
             for i in place..rank {
                 self.scratch.square.set(i - first, slot, basis.inverse_column(i)[place]);
             }
         }
-        self.frame.status.has_inverse = true;
         let place = |slot: usize| places[slot].filter(|_| !tangled[slot]).unwrap_or(rank);
         self.gram(DROP, |slot| place(slot) - first..rank - first)
     }
@@ -146,10 +157,13 @@ impl<S: Simd> Builder<'_, '_, S> {
     fn gram(&mut self, side: usize, depth: impl Fn(usize) -> Range<usize>) -> Result<(), Error> {
         let Scratch { square: z, rows: zeros, .. } = self.scratch;
         let (free, out) = (self.frame.columns.len(), &mut self.frame.sides[side]);
-        out.reshape(free, free);
+        // Memory is touched a part at a time, since gigabytes of it would hold up Ctrl-C.
+        out.reshape(0, free);
+        out.data.reserve(((free + 8 + free / 8) * out.width).saturating_sub(out.data.len()));
         zeros.reset(1, free);
         for slot in 0..free {
             self.meter.spend(20 + depth(slot).len() * z.width / 3)?;
+            out.reserve(slot + 1);
             downdate_into(out.row_mut(slot), zeros.row(0), (z.rows(depth(slot)), z.width), slot);
             for entry in out.row_mut(slot) {
                 *entry = *entry * -1.0;

@@ -3,11 +3,11 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
 
 use super::incumbents::{Incumbents, Limits};
+use super::meter::Deadline;
 use super::{Goal, Subtree};
-use crate::{Stop, Subset};
+use crate::Subset;
 
 pub struct Crew<'a> {
     queue: Mutex<Queue<'a>>,
@@ -17,8 +17,7 @@ pub struct Crew<'a> {
     incumbents: Mutex<&'a mut Incumbents>,
     /// Counts the changes to the incumbents, so that workers can watch them without the lock.
     version: AtomicU64,
-    deadline: Option<Instant>,
-    pub stop: &'a Stop,
+    pub deadline: Deadline<'a>,
 }
 
 struct Queue<'a> {
@@ -36,7 +35,7 @@ impl Drop for Claim<'_, '_> {
     fn drop(&mut self) {
         let mut queue = lock(&self.0.queue);
         queue.busy -= 1;
-        queue.closed |= self.0.is_over() || std::thread::panicking();
+        queue.closed |= self.0.deadline.is_due() || std::thread::panicking();
         if queue.waiting > 0 {
             self.0.changed.notify_all();
         }
@@ -51,8 +50,7 @@ impl<'a> Crew<'a> {
     pub fn new(
         open: &'a mut Vec<Subtree>,
         incumbents: &'a mut Incumbents,
-        deadline: Option<Instant>,
-        stop: &'a Stop,
+        deadline: Deadline<'a>,
     ) -> Self {
         Self {
             queue: Mutex::new(Queue { open, busy: 0, waiting: 0, closed: false }),
@@ -61,7 +59,6 @@ impl<'a> Crew<'a> {
             incumbents: Mutex::new(incumbents),
             version: AtomicU64::new(1),
             deadline,
-            stop,
         }
     }
 
@@ -92,10 +89,6 @@ impl<'a> Crew<'a> {
 
     pub fn is_hungry(&self) -> bool {
         self.hungry.load(Relaxed)
-    }
-
-    pub fn is_over(&self) -> bool {
-        self.stop.check().is_err() || self.deadline.is_some_and(|end| Instant::now() >= end)
     }
 
     pub fn incumbents(&self) -> MutexGuard<'_, &'a mut Incumbents> {

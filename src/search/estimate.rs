@@ -38,9 +38,10 @@ impl<S: Simd> Worker<'_, '_, S> {
         random: &mut fastrand::Rng,
         end: Instant,
     ) -> Result<f64, Error> {
+        self.crew.refresh(&mut self.limits, &self.problem.goal);
         self.enter(from)?;
         let (mut nodes, mut weight) = (1.0, 1.0);
-        while let Some(Branch { term, is_forced }) = self.examine()? {
+        while let Some(Branch { term, is_forced, .. }) = self.examine()? {
             let state = &self.node.state;
             // The share of subsets that hold any one column, were nothing pruned.
             let added = (state.high - state.rank).saturating_sub(ENUMERATED).max(1);

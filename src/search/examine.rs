@@ -11,8 +11,11 @@ use super::{minors, relaxation};
 use crate::Error;
 use crate::ranking::PERFECT_FIT;
 
+#[derive(Clone, Copy)]
 pub struct Branch {
     pub term: usize,
+    /// A lower bound on the RSS of the models without the term.
+    pub without: f64,
     /// Whether no model without the term has a chance.
     pub is_forced: bool,
 }
@@ -92,15 +95,19 @@ impl<S: Simd> Worker<'_, '_, S> {
 
     #[cold]
     fn score_included(&mut self, limit: f64) {
-        let (rank, factor) = (self.node.state.rank, &self.problem.factor);
-        self.meter.work += if self.problem.goal.press.is_some() { factor.n } else { 0 };
-        if self.judge.may_meet(&self.choices, rank, limit) {
-            self.meter.work += 500 + rank * rank * (8 + factor.height / 16);
-            let terms: Vec<_> = self.choices.all(Choice::In).collect();
-            if let Some(model) = self.judge.score(&terms) {
-                self.crew.offer(model);
-                self.crew.refresh(&mut self.limits, &self.problem.goal);
-            }
+        // The two orders round differently, by far less than this.
+        const AGREEMENT: f64 = 1e-3;
+        let mut value = self.judge.follow(&self.choices, self.node.state.rank);
+        self.meter.work += value.map_or(0, |_| self.problem.factor.n);
+        if value.is_none_or(|press| press * (1.0 - AGREEMENT) <= limit + PERFECT_FIT) {
+            let model = self.judge.score_included(&self.choices, &mut self.meter);
+            value = model.as_ref().map(|model| model.value);
+            model.into_iter().for_each(|model| self.crew.offer(model));
+            self.crew.refresh(&mut self.limits, &self.problem.goal);
+        }
+        // A leverage of 1 stays in every larger model.
+        if value == Some(f64::INFINITY) && self.problem.goal.press.is_some() {
+            self.node.state.high = 0;
         }
     }
 
@@ -222,28 +229,24 @@ impl<S: Simd> Worker<'_, '_, S> {
 
     #[inline(always)]
     fn choose_branch(&self, shape: &Shape, hint: Option<usize>) -> Branch {
-        let open = |term| Branch { term, is_forced: false };
+        let state = &self.node.state;
+        let plain = |term| Branch { term, without: state.rss[DROP], is_forced: false };
         if let Some(term) = shape.first {
-            return open(term);
+            return plain(term);
         }
-        let Some(slot) = hint.or_else(
-            #[inline(always)]
-            || self.node.best_slot(),
-        ) else {
-            return open(
+        let Some(slot) = (if hint.is_some() { hint } else { self.node.best_slot() }) else {
+            return plain(
                 self.choices.all(Choice::Free).next().expect("an open node has a free term"),
             );
         };
         let column = self.frame.columns[slot];
         let term = self.choices.free_owners(column).next().expect("a free column has a free term");
-        let state = &self.node.state;
-        let without = state.rss[DROP] + self.node.cells.at(CHANGE[DROP], slot);
-        if state.regular && (state.low..state.high).all(|rank| without > self.limit(rank, shape)) {
-            return Branch { term, is_forced: true };
-        }
+        let cost = if state.regular { self.node.cells.at(CHANGE[DROP], slot) } else { 0.0 };
+        let without = state.rss[DROP] + cost;
+        let is_forced = (state.low..state.high).all(|rank| without > self.limit(rank, shape));
         // Deciding what a term needs comes first, since it settles so much else.
-        let needed =
-            self.problem.terms.needs(term).iter().find(|&&other| self.choices.is_free(other));
-        open(*needed.unwrap_or(&term))
+        let is_undecided = |&&other: &&usize| !is_forced && self.choices.is_free(other);
+        let needed = self.problem.terms.needs(term).iter().find(is_undecided);
+        Branch { term: *needed.unwrap_or(&term), without, is_forced }
     }
 }

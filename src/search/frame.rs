@@ -32,6 +32,8 @@ pub struct Frame<S: Simd> {
 
 #[derive(Clone, Copy, Default)]
 pub struct Status {
+    /// Adding just one of many columns takes only the diagonal of `A`. Including then rebuilds.
+    pub has_gram: bool,
     /// Without `C`, dropping a column is taken to cost nothing.
     pub has_inverse: bool,
     pub has_separable: bool,

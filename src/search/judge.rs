@@ -1,6 +1,7 @@
 //! Scores the models that the bounds let through. Sweeps only ever filter.
 
 use super::choices::{Choice, Choices};
+use super::meter::Meter;
 use super::problem::Problem;
 use crate::{Basis, Factor, Press, SimdLevel, Subset};
 
@@ -39,32 +40,44 @@ impl<'a> Judge<'a> {
         Some(Subset { value: goal.value(loss, terms.len(), model.rank), ..model })
     }
 
-    /// Whether the included terms, of this rank, are worth scoring. Under PRESS this takes one pass
-    /// over the rows where scoring takes several for each column.
-    pub fn may_meet(&mut self, choices: &Choices, rank: usize, limit: f64) -> bool {
-        // The two orders round differently, by far less than this even for ill-conditioned columns.
-        const AGREEMENT: f64 = 1e-3;
-        self.follow(choices, rank).is_none_or(|press| press * (1.0 - AGREEMENT) <= limit)
+    /// Scores the included terms.
+    pub fn score_included(&mut self, choices: &Choices, meter: &mut Meter) -> Option<Subset> {
+        let (factor, size) = (&self.problem.factor, choices.size());
+        meter.work +=
+            self.work(size) + if self.press.is_some() { factor.n * size * size / 4 } else { 0 };
+        self.score(&choices.all(Choice::In).collect::<Vec<_>>())
     }
 
-    /// Under PRESS, a factor whose RSS bounds the PRESS of every model with the included terms.
-    /// Leverages only grow with the model, so it weights each row by `1/(1 − h)²` for these.
-    pub fn reweighted(&mut self, choices: &Choices, rank: usize) -> Option<Factor> {
-        self.follow(choices, rank)?;
+    /// Whether each included term adds rank.
+    pub fn is_admissible(&mut self, choices: &Choices, meter: &mut Meter) -> bool {
+        meter.work += self.work(choices.size());
+        let terms: Vec<_> = choices.all(Choice::In).collect();
+        self.basis.score(&self.problem.terms, &terms).is_some()
+    }
+
+    fn work(&self, size: usize) -> usize {
+        500 + size * size * (4 + self.problem.factor.height / 16)
+    }
+
+    /// Under PRESS, a factor whose RSS bounds the PRESS of every model that extends the one last
+    /// followed. Leverages only grow with the model, so it weights each row by `1/(1 − h)²`.
+    pub fn reweighted(&self) -> Option<Factor> {
         let leverages = self.press.as_ref()?[0].leverages();
         let scale = |h: &f64| (1.0 - h + 1e-6).recip().clamp(1.0, MOST_SCALE);
         let scales: Vec<_> = leverages.iter().map(scale).collect();
         self.problem.goal.press.as_ref()?.reweighted(&scales, self.simd).ok()
     }
 
-    /// The PRESS of the included terms in their order of entry, if their columns are independent.
-    fn follow(&mut self, choices: &Choices, rank: usize) -> Option<f64> {
+    /// Under PRESS, that of the included terms if their columns are safely of this rank. In
+    /// their order of entry it takes one pass over the rows, where scoring takes several a column.
+    pub fn follow(&mut self, choices: &Choices, rank: usize) -> Option<f64> {
         let (terms, [along_path, _]) = (&self.problem.terms, self.press.as_mut()?);
         let entered = terms.forced().iter().chain(choices.trail());
         self.columns.clear();
         for &term in entered.filter(|&&term| choices.of(term) == Choice::In) {
             self.columns.extend(terms.columns(term));
         }
-        (self.columns.len() == rank).then(|| along_path.press(&self.columns))
+        (self.columns.len() == rank && self.problem.has_stable_press)
+            .then(|| along_path.press(&self.columns))
     }
 }

@@ -39,6 +39,7 @@ use crew::Crew;
 pub use goal::{Criterion, Goal};
 use incumbents::Incumbents;
 use judge::Judge;
+use meter::Deadline;
 use problem::Problem;
 pub use subtree::Subtree;
 use worker::Worker;
@@ -47,6 +48,8 @@ use crate::{Error, Factor, SimdLevel, Stop, Subset, Terms, thread_count, thread_
 
 /// A search that ends within this time is not worth starting threads for.
 const SOLO_TIME: Duration = Duration::from_millis(1);
+/// No step of a run is cut short before this time.
+const LEAST_TIME: Duration = Duration::from_millis(30);
 /// The time spent on an estimate of the work left.
 const ESTIMATE_TIME: Duration = Duration::from_millis(20);
 
@@ -59,7 +62,7 @@ const ESTIMATE_TIME: Duration = Duration::from_millis(20);
 ///     let (terms, stop) = (Arc::new(Terms::singletons(factor.p())), Stop::default());
 ///     let simd = SimdLevel::default();
 ///     let mut search = Search::new(Arc::new(factor), terms, Goal::default(), simd, &stop)?;
-///     search.run(Duration::MAX, None, &stop)?;
+///     search.run((Duration::MAX, Duration::MAX), None, &stop)?;
 ///     Ok(search.models())
 /// }
 /// ```
@@ -92,48 +95,51 @@ impl Search {
 
     /// Goes on until the search is done, `time` has passed or `stop` is requested. No work is lost
     /// in any case. The first run gives every size a model, however short it is.
+    ///
+    /// Where setting up takes long, the run goes on past `time` so as to get somewhere, but not
+    /// past `limit`.
     pub fn run(
         &mut self,
-        time: Duration,
+        (time, limit): (Duration, Duration),
         threads: Option<usize>,
         stop: &Stop,
     ) -> Result<(), Error> {
         let start = Instant::now();
-        while start.elapsed() < time / 4
-            && let Some(model) = self.unscored.pop()
-        {
-            self.offer([model.terms.as_slice()], stop)?;
-        }
+        let hard = start.checked_add(limit.max(LEAST_TIME));
+        let after = |time| Deadline { soft: start.checked_add(time), hard, stop };
+        self.score_greedy_models(time / 4, stop)?;
         if self.is_fresh && threads != Some(1) {
-            self.work(start.checked_add(time.min(SOLO_TIME)), 1, stop)?;
+            self.work(after(time.min(SOLO_TIME)), 1)?;
         }
         if !self.is_done() {
-            self.work(
-                start.checked_add(time),
-                thread_count(threads)?.min(self.problem.most_threads),
-                stop,
-            )?;
+            self.work(after(time), thread_count(threads)?.min(self.problem.most_threads))?;
         }
         if self.is_fresh && !self.is_done() {
             self.unscored = self.problem.greedy_models(self.simd, stop)?;
+            self.score_greedy_models(LEAST_TIME, stop)?;
         }
         self.is_fresh = false;
         Ok(())
     }
 
-    fn work(
-        &mut self,
-        deadline: Option<Instant>,
-        threads: usize,
-        stop: &Stop,
-    ) -> Result<(), Error> {
-        let crew = Crew::new(&mut self.open, &mut self.incumbents, deadline, stop);
+    fn work(&mut self, deadline: Deadline, threads: usize) -> Result<(), Error> {
+        let crew = Crew::new(&mut self.open, &mut self.incumbents, deadline);
         let shift = || self.simd.dispatch(Shift(&self.problem, &crew, self.simd));
         self.nodes += match threads {
             1 => shift(),
             _ => thread_pool(threads)?.broadcast(|_| shift()).iter().sum(),
         };
-        stop.check()
+        deadline.stop.check()
+    }
+
+    fn score_greedy_models(&mut self, time: Duration, stop: &Stop) -> Result<(), Error> {
+        let start = Instant::now();
+        while start.elapsed() < time
+            && let Some(model) = self.unscored.pop()
+        {
+            self.offer([model.terms.as_slice()], stop)?;
+        }
+        Ok(())
     }
 
     /// The incumbents, and while the search is unfinished the greedy models beside them.
@@ -163,7 +169,7 @@ impl Search {
     /// A rough estimate of the nodes still to visit.
     pub fn nodes_left(&mut self, stop: &Stop) -> Result<f64, Error> {
         let mut none = Vec::new();
-        let crew = Crew::new(&mut none, &mut self.incumbents, None, stop);
+        let crew = Crew::new(&mut none, &mut self.incumbents, Deadline::on_request(stop));
         self.simd.dispatch(Survey(Shift(&self.problem, &crew, self.simd), &self.open))
     }
 

@@ -20,6 +20,9 @@ const SAME_COLUMN: f64 = 4e-15;
 /// Sequential replacement takes a fraction of a second while rank² · columns · rows is below this.
 const MOST_EXCHANGE_WORK: usize = 500_000_000;
 
+/// Below this variance inflation, rounding leaves PRESS some ten digits.
+const STABLE_INFLATION: f64 = 1e12;
+
 pub struct Problem {
     pub factor: Arc<Factor>,
     pub terms: Arc<Terms>,
@@ -31,6 +34,8 @@ pub struct Problem {
     pub size_is_rank: bool,
     /// No model has a higher rank.
     pub max_rank: usize,
+    /// Whether PRESS comes out nearly the same in any order of the columns and at other weights.
+    pub has_stable_press: bool,
     /// More threads than this would need more than [`MOST_MEMORY`].
     pub most_threads: usize,
 }
@@ -57,8 +62,7 @@ impl Problem {
                  forward selection takes more"
             )));
         }
-        let mut basis = Basis::new(&factor);
-        let forced = basis.score(&terms, terms.forced());
+        let forced = Basis::new(&factor).score(&terms, terms.forced());
         let forced =
             forced.ok_or_else(|| Error::Invalid("an included term adds no rank".into()))?;
 
@@ -66,18 +70,27 @@ impl Problem {
         widths.sort_unstable_by(|a, b| b.cmp(a));
         let size_is_rank = widths.iter().all(|&width| width == 1) && widths.len() == columns.len();
         let most_columns: usize = widths.iter().take(goal.max_size).sum();
-        basis.clear();
-        for &column in &columns {
-            stop.check()?;
-            if basis.rank() < most_columns {
-                basis.push(column);
-            }
-        }
-        let max_rank = basis.rank().max(forced.rank);
+        let max_rank = rank_ceiling(&factor, &columns, most_columns, stop)?.max(forced.rank);
         goal.max_size = goal.max_size.min(widths.len()).min(max_rank);
+        let has_stable_press = goal.press.is_some()
+            && factor
+                .basis(&columns, stop)?
+                .0
+                .inflation()
+                .iter()
+                .all(|&vif| vif < STABLE_INFLATION);
         let most_threads = (MOST_MEMORY / (BYTES_PER_ENTRY * columns.len().pow(2) as u64 + 1))
             .clamp(1, 1 << 16) as usize;
-        Ok(Self { factor, terms, goal, owners, size_is_rank, max_rank, most_threads })
+        Ok(Self {
+            factor,
+            terms,
+            goal,
+            owners,
+            size_is_rank,
+            max_rank,
+            has_stable_press,
+            most_threads,
+        })
     }
 
     /// The whole search.
@@ -87,20 +100,25 @@ impl Problem {
         Subtree { included: Vec::new(), excluded, first_rank: 0, bounds }
     }
 
-    /// The models of a greedy method, with the values that its own arithmetic gives them. Under a
-    /// criterion, only the best few.
+    /// The models of a greedy method, largest first, with the values that its own arithmetic gives
+    /// them. Under a criterion, the path is followed only to twice the size of its best model.
     pub fn greedy_models(&self, simd: SimdLevel, stop: &Stop) -> Result<Vec<Subset>, Error> {
         let (goal, factor) = (&self.goal, &self.factor);
-        let is_small = self.max_rank.pow(2) * factor.p() * factor.height < MOST_EXCHANGE_WORK;
-        let method = if is_small { Method::Seqrep } else { Method::Forward };
-        let mut models = greedy(factor, &self.terms, method, goal.max_size, 1, simd, stop)?;
-        models.retain(|model| model.terms.len() >= goal.min_size);
-        models.iter_mut().for_each(|m| m.value = goal.value(m.rss, m.terms.len(), m.rank));
-        if goal.criterion.is_some() && goal.press.is_none() {
-            models.sort_by(|a, b| a.value.total_cmp(&b.value));
-            models.truncate(goal.n_best);
+        let mut size = if goal.criterion.is_some() { goal.min_size + 64 } else { goal.max_size };
+        loop {
+            size = size.min(goal.max_size);
+            let is_small = size.pow(2) * factor.p() * factor.height < MOST_EXCHANGE_WORK;
+            let method = if is_small { Method::Seqrep } else { Method::Forward };
+            let mut models = greedy(factor, &self.terms, method, size, 1, simd, stop)?;
+            models.retain(|model| model.terms.len() >= goal.min_size);
+            models.iter_mut().for_each(|m| m.value = goal.value(m.rss, m.terms.len(), m.rank));
+            models.reverse();
+            let best = models.iter().min_by(|a, b| a.value.total_cmp(&b.value));
+            if size == goal.max_size || best.is_none_or(|best| 2 * best.terms.len() <= size) {
+                return Ok(models);
+            }
+            size *= 2;
         }
-        Ok(models)
     }
 
     /// Terms that repeat an earlier one, and so lose every tie for first place. Left in, each
@@ -139,4 +157,29 @@ impl Problem {
         }
         copies
     }
+}
+
+/// No independent set of these columns, and of at most `most`, is larger than this.
+///
+/// Taking columns in turn by the rank rule would not do: near the rule's threshold, another order
+/// can admit more. So a column is passed over only if it is well within its rounding of the span.
+fn rank_ceiling(
+    factor: &Factor,
+    columns: &[usize],
+    most: usize,
+    stop: &Stop,
+) -> Result<usize, Error> {
+    let is_clearly_apart = |&j: &usize| factor.column(j).get(j).is_some_and(|d| d.abs() > 1e-4);
+    if factor.triangular && columns.iter().all(is_clearly_apart) {
+        return Ok(columns.len().min(most).min(factor.max_rank()));
+    }
+    let (mut basis, mut finest_first) = (Basis::new(factor), columns.to_vec());
+    finest_first.sort_by(|&a, &b| basis.noise(a).total_cmp(&basis.noise(b)));
+    for column in finest_first {
+        stop.check()?;
+        if basis.rank() < most {
+            basis.push_beyond(column, Some(basis.noise(column) / 10.0));
+        }
+    }
+    Ok(basis.rank())
 }

@@ -4,16 +4,16 @@
 use super::choices::{Choice, Choices};
 use super::meter::Meter;
 use super::problem::Problem;
-use crate::basis::MIN_NOISE;
 use crate::dense::dot;
 use crate::{Basis, Error, Factor};
 
+/// A column this near a span is in it, but for the rounding of reflections.
+const IN_SPAN: f64 = 1e-14;
 /// A column is tangled when its wobble exceeds this fraction of its distance from the others.
 const TANGLE: f64 = 1e-3;
-/// A variance inflation above this spoils the relaxation for all columns. Where only a few have
-/// one, they too count as tangled, so that they are decided first.
-const KNOT: f64 = 1e6;
-const FEW_KNOTS: usize = 8;
+/// A large variance inflation spoils the relaxation for all columns. So where at most so many
+/// columns have one above such a level, they too count as tangled, and are decided first.
+const KNOTS: [(f64, usize); 2] = [(1e6, 8), (1e9, 32)];
 
 /// What the included columns leave of another.
 pub struct Residual {
@@ -120,13 +120,13 @@ impl<'a> Projection<'a> {
     pub fn invert(&self, meter: &mut Meter) -> Result<Option<Inverse<'a>>, Error> {
         let mut tangled = vec![false; self.columns.len()];
         for _attempt in 0..3 {
-            let mut basis = self.included.clone().ignoring_input_rounding();
+            let mut basis = self.included.clone();
             let (mut places, mut dependent) = (vec![None; tangled.len()], Vec::new());
             let mut order: Vec<_> = (0..tangled.len()).collect();
             order.sort_by_key(|&slot| !tangled[slot]);
             for slot in order {
                 meter.spend(push_work(&basis, self.factor))?;
-                if basis.push(self.columns[slot]) {
+                if basis.push_beyond(self.columns[slot], Some(IN_SPAN)) {
                     places[slot] = Some(basis.rank() - 1);
                 } else if !tangled[slot] {
                     dependent.push(slot);
@@ -143,7 +143,7 @@ impl<'a> Projection<'a> {
                 let coefficients = basis.coefficients(&coordinates);
                 let share =
                     |place: usize| coefficients[place].abs() / basis.inflation()[place].sqrt();
-                let rounding = coefficients.iter().map(|c| c.abs()).sum::<f64>() * MIN_NOISE / 16.0;
+                let rounding = coefficients.iter().map(|c| c.abs()).sum::<f64>() * IN_SPAN;
                 for (tangled, place) in tangled.iter_mut().zip(&places) {
                     *tangled |= place.is_some_and(|place| share(place) > rounding);
                 }
@@ -154,17 +154,21 @@ impl<'a> Projection<'a> {
     }
 
     fn mark_nearly_dependent(&self, basis: &Basis, places: &[Option<usize>], tangled: &mut [bool]) {
-        let mut knotted = Vec::new();
+        let mut inflations = Vec::new();
         for ((tangled, place), residual) in tangled.iter_mut().zip(places).zip(&self.residuals) {
             let inflation = place.map_or(0.0, |place| basis.inflation()[place]);
             let rounding = (residual.wobble / TANGLE).max(2.0 * residual.noise);
-            *tangled |= inflation * rounding.powi(2) > 1.0;
-            if !*tangled && inflation * residual.square > KNOT {
-                knotted.push(tangled);
+            *tangled |= inflation.is_nan() || inflation * rounding.powi(2) > 1.0;
+            if !*tangled {
+                inflations.push((inflation * residual.square, tangled));
             }
         }
-        if knotted.len() <= FEW_KNOTS {
-            knotted.into_iter().for_each(|tangled| *tangled = true);
+        for (level, most) in KNOTS {
+            if inflations.iter().filter(|(inflation, _)| *inflation > level).count() <= most {
+                inflations
+                    .iter_mut()
+                    .for_each(|(inflation, tangled)| **tangled |= *inflation > level);
+            }
         }
     }
 }

@@ -143,7 +143,8 @@ pub fn loosest<S: Simd>(node: &Node<S>, frame: &Frame<S>, end: usize) -> Option<
         #[inline(always)]
         |i, cell| {
             let (v, root) = (cell[GUESS[end]], frame.cells[i][SEPARABLE_ROOT]);
-            v * v * cell[DIAGONAL[ADD]].min(v.filled(1.0)).minus(root, root)
+            // What is left of the margins in orthogonal columns must not count.
+            v * v * (cell[DIAGONAL[ADD]].min(v.filled(1.0)) * 0.999).minus(root, root)
         },
     )
 }

@@ -1,6 +1,8 @@
 //! A part of the search, named so that another thread, process or machine can take it up.
 
-use super::incumbents::Incumbents;
+use std::ops::{Range, RangeInclusive};
+
+use super::incumbents::{Incumbents, Limits};
 use super::problem::Problem;
 use crate::Error;
 
@@ -19,7 +21,7 @@ pub struct Subtree {
 
 impl Subtree {
     /// The open ranks.
-    pub fn ranks(&self) -> std::ops::Range<usize> {
+    pub fn ranks(&self) -> Range<usize> {
         self.first_rank..self.first_rank + self.bounds.len()
     }
 
@@ -39,15 +41,27 @@ impl Subtree {
         )
     }
 
+    /// Whether its bounds already exceed the limits, so that it need not be built.
+    pub(super) fn is_closed(&self, problem: &Problem, limits: &Limits) -> bool {
+        let is_open =
+            |(rank, &bound)| self.sizes(problem, rank).any(|size| bound <= limits.at(size, rank));
+        !self.ranks().zip(&self.bounds).any(is_open)
+    }
+
+    /// The wanted sizes that a model of this rank may have.
+    fn sizes(&self, problem: &Problem, rank: usize) -> RangeInclusive<usize> {
+        let held = problem.terms.forced().len() + self.included.len();
+        let fewest = if problem.size_is_rank { rank } else { held };
+        fewest.max(problem.goal.min_size)..=rank.min(problem.goal.max_size)
+    }
+
     /// The largest fraction by which a model in here could improve on one that holds a place.
     pub(super) fn gap(&self, problem: &Problem, incumbents: &Incumbents) -> f64 {
-        let (goal, held) = (&problem.goal, problem.terms.forced().len() + self.included.len());
         let mut gap = 0.0f64;
         for (rank, &bound) in self.ranks().zip(&self.bounds) {
-            let fewest = if problem.size_is_rank { rank } else { held };
-            for size in fewest.max(goal.min_size)..=rank.min(goal.max_size) {
+            for size in self.sizes(problem, rank) {
                 if let Some(last) = incumbents.ranking(size).last_held() {
-                    gap = gap.max(1.0 - goal.value(bound, size, rank) / last);
+                    gap = gap.max(1.0 - problem.goal.value(bound, size, rank) / last);
                 }
             }
         }

@@ -8,6 +8,7 @@ use pulp::{Simd, WithSimd};
 use super::choices::Choice;
 use super::crew::Crew;
 use super::incumbents::Incumbents;
+use super::meter::Deadline;
 use super::node::{ADD, DROP};
 use super::problem::Problem;
 use super::worker::Worker;
@@ -61,8 +62,9 @@ impl WithSimd for RandomPath<'_> {
         let Self(rng, level, tight) = self;
         let (problem, stop, mut open) = (problem(rng), Stop::default(), Vec::new());
         let mut incumbents = Incumbents::new(&problem.goal);
-        let crew = Crew::new(&mut open, &mut incumbents, None, &stop);
+        let crew = Crew::new(&mut open, &mut incumbents, Deadline::on_request(&stop));
         let mut worker = Worker::new((simd, level), &problem, &crew);
+        crew.refresh(&mut worker.limits, &problem.goal);
         worker.enter(&problem.root()).unwrap();
         while worker.node.state.high > 0 && worker.node.state.free > 0 {
             worker.tidy().unwrap();

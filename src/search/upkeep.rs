@@ -11,7 +11,7 @@ use super::node::{ADD, ENUMERATED, Node};
 use super::projection::Projection;
 use super::separable;
 use super::vector::vectorized;
-use super::worker::Worker;
+use super::worker::{UNKNOWN_WORK, Worker};
 use crate::Error;
 
 /// Less work than this repays nothing.
@@ -69,7 +69,7 @@ impl<S: Simd> Worker<'_, '_, S> {
     #[inline(always)]
     fn is_worth_rebuilding(&self) -> bool {
         let (state, status) = (&self.node.state, &self.frame.status);
-        let has_new_leverages = self.problem.goal.press.is_some() && state.rank > status.built_at;
+        let has_new_leverages = self.problem.has_stable_press && state.rank > status.built_at;
         let could_invert = !status.has_inverse && state.free <= status.invertible_at;
         has_new_leverages || self.node.is_worn(&self.frame) || could_invert && state.is_deep()
     }
@@ -85,15 +85,18 @@ impl<S: Simd> Worker<'_, '_, S> {
             && expected / reluctance > state.free.pow(3)
     }
 
-    /// After a tangled column is decided, others may have come free of their dependency. Where few
-    /// are tangled that is likely, and worth finding out at once.
+    /// After a tangled column is decided, others may have come free of their dependency. That is
+    /// worth finding out at once if the subtree could cost more than a building, and if so few are
+    /// tangled that there will not be a building for each of a great many nodes.
     pub fn untangle(&mut self) -> Result<(), Error> {
+        const FEW_TANGLED: usize = 64;
+        const FEW_FREE: usize = 24;
         let state = &mut self.node.state;
         state.worn |= self.frame.status.has_inverse;
         let tangled = (0..self.frame.columns.len()).filter(|&slot| self.frame.is_tangled(slot));
-        let is_large = state.high > state.rank + 2 * ENUMERATED && state.free > 24;
-        if state.worn && is_large && tangled.count() < 16 {
-            self.expected = usize::MAX;
+        let is_large = state.high > state.rank + 2 * ENUMERATED && state.free > FEW_FREE;
+        if state.worn && is_large && tangled.count() < FEW_TANGLED {
+            self.expected = UNKNOWN_WORK;
             return self.rebuild();
         }
         Ok(())
@@ -102,7 +105,12 @@ impl<S: Simd> Worker<'_, '_, S> {
     /// Builds the current node afresh from the factor, or closes it if it is inadmissible.
     pub fn rebuild(&mut self) -> Result<(), Error> {
         let (start, problem) = (self.meter.work, self.problem);
-        let reweighted = self.judge.reweighted(&self.choices, self.node.state.rank);
+        let press = self.judge.follow(&self.choices, self.node.state.rank);
+        if press == Some(f64::INFINITY) {
+            self.node.state.high = 0;
+            return Ok(());
+        }
+        let reweighted = press.and_then(|_| self.judge.reweighted());
         let (factor, unit) = match &reweighted {
             Some(factor) => {
                 self.meter.spend(5000 + factor.n * factor.p() * (16 + factor.p()) / 16)?;

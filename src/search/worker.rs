@@ -12,20 +12,23 @@ use super::examine::Branch;
 use super::frame::{Frame, Scratch};
 use super::incumbents::Limits;
 use super::judge::Judge;
-use super::meter::Meter;
+use super::meter::{Meter, TICK};
 use super::node::{ADD, CHANGE, DIAGONAL, DROP, Node};
 use super::problem::Problem;
 use super::relaxation::Record;
 use super::upkeep::Frames;
 use crate::{Error, SimdLevel};
 
-/// Work between two looks at the clock and the crew.
-const TICK: usize = 20_000;
+/// The work that a subtree is taken to hold, until its forks tell better.
+pub const UNKNOWN_WORK: usize = 500_000_000;
+/// Each subtree handed back must be built again. So a worker goes on past a soft deadline until it
+/// has worked this many times as long as its own building took.
+const PERSISTENCE: usize = 5;
 
 /// A node whose excluding child is still to come.
 struct Fork<S: Simd> {
     node: Node<S>,
-    term: usize,
+    branch: Branch,
     /// The length of the trail, and the work done, when the fork was made.
     decisions: usize,
     work: usize,
@@ -68,7 +71,7 @@ impl<'a, 'c, S: Simd> Worker<'a, 'c, S> {
             limits: Limits::new(problem.terms.count(), problem.factor.p()),
             record: Record::new(),
             scratch: Scratch::new(simd),
-            meter: Meter::new(crew.stop),
+            meter: Meter::new(crew.deadline),
             visited: 0,
             expected: 0,
         }
@@ -81,32 +84,35 @@ impl<'a, 'c, S: Simd> Worker<'a, 'c, S> {
         self.choices.rewind(0);
         subtree.included.iter().for_each(|&term| self.choices.decide(term, Choice::In));
         subtree.excluded.iter().for_each(|&term| self.choices.decide(term, Choice::Out));
-        self.crew.refresh(&mut self.limits, &self.problem.goal);
         let state = &mut self.node.state;
         (state.low, state.high) = (subtree.ranks().start, subtree.ranks().end);
         state.rss[DROP] = subtree.bounds.iter().copied().fold(f64::INFINITY, f64::min);
         state.rank = 0;
-        self.expected = usize::MAX;
+        self.expected = UNKNOWN_WORK;
         self.rebuild()
     }
 
     /// Searches a subtree, and hands back to the crew what is left when the run is over.
     #[inline(always)]
     pub fn search(&mut self, subtree: Subtree) {
+        self.crew.refresh(&mut self.limits, &self.problem.goal);
+        if subtree.is_closed(self.problem, &self.limits) {
+            return;
+        }
         let start = self.meter.work;
         if self.enter(&subtree).is_err() {
             return self.crew.release([subtree]);
         }
-        // However short the run, it gets further than the building that the next one must repeat.
-        let mut next_tick = 2 * self.meter.work - start;
+        let may_yield = start + PERSISTENCE * (self.meter.work - start);
+        let mut next_tick = self.meter.work + TICK;
         loop {
             let step = match self.examine() {
                 Err(stopped) => Err(stopped),
-                Ok(Some(Branch { term, is_forced })) => {
-                    if !is_forced {
-                        self.fork(term);
+                Ok(Some(branch)) => {
+                    if !branch.is_forced {
+                        self.fork(branch);
                     }
-                    self.include(term)
+                    self.include(branch.term)
                 }
                 Ok(None) => match self.backtrack() {
                     // What is left at a fork tends to cost about as much as its first child did.
@@ -116,7 +122,8 @@ impl<'a, 'c, S: Simd> Worker<'a, 'c, S> {
             };
             if self.meter.work > next_tick || step.is_err() {
                 next_tick = self.meter.work + TICK;
-                if self.crew.is_over() {
+                let deadline = &self.crew.deadline;
+                if deadline.is_due() && (self.meter.work > may_yield || deadline.check().is_err()) {
                     let open = (0..=self.depth).filter_map(|depth| self.detach(depth, &subtree));
                     let open: Vec<_> = open.collect();
                     return self.crew.release(open);
@@ -131,14 +138,14 @@ impl<'a, 'c, S: Simd> Worker<'a, 'c, S> {
     }
 
     #[inline(always)]
-    fn fork(&mut self, term: usize) {
+    fn fork(&mut self, branch: Branch) {
         if self.forks.len() == self.depth {
-            self.forks.push(Fork { node: Node::new(self.simd), term, decisions: 0, work: 0 });
+            self.forks.push(Fork { node: Node::new(self.simd), branch, decisions: 0, work: 0 });
         }
         let fork = &mut self.forks[self.depth];
         fork.node.copy_from(&self.node);
-        (fork.term, fork.decisions, fork.work) =
-            (term, self.choices.trail().len(), self.meter.work);
+        (fork.branch, fork.decisions, fork.work) =
+            (branch, self.choices.trail().len(), self.meter.work);
         self.depth += 1;
     }
 
@@ -151,7 +158,7 @@ impl<'a, 'c, S: Simd> Worker<'a, 'c, S> {
         self.node.state = fork.node.state;
         self.choices.rewind(fork.decisions);
         self.frames.unwind(&mut self.frame, self.depth);
-        Some((fork.term, self.meter.work - fork.work))
+        Some((fork.branch.term, self.meter.work - fork.work))
     }
 
     /// Turns the current node into its child that includes a term.
@@ -160,17 +167,26 @@ impl<'a, 'c, S: Simd> Worker<'a, 'c, S> {
         let first = self.choices.trail().len();
         self.choices.decide(term, Choice::In);
         self.node.state.patience = [0; 2];
-        let mut was_tangled = false;
+        let (mut was_tangled, mut overlaps) = (false, false);
         for &term in &self.choices.trail()[first..] {
+            overlaps |= self.problem.terms.columns(term).is_empty();
             for &column in self.problem.terms.columns(term) {
-                let Some(slot) = self.frame.free_slot(&self.node, column) else { continue };
-                if self.node.cells.at(DIAGONAL[ADD], slot) <= 0.0 {
+                let Some(slot) = self.frame.free_slot(&self.node, column) else {
+                    overlaps = true;
+                    continue;
+                };
+                if self.node.cells.at(DIAGONAL[ADD], slot) <= 0.0 || !self.frame.status.has_gram {
                     // Only the factor can tell whether the column adds rank.
                     return self.rebuild();
                 }
                 was_tangled |= !self.node.state.regular && self.frame.is_tangled(slot);
                 self.node.sweep(&mut self.frame, ADD, slot);
             }
+        }
+        // Where spans overlap, some term may be left with no rank to add.
+        if overlaps && !self.judge.is_admissible(&self.choices, &mut self.meter) {
+            self.node.state.high = 0;
+            return Ok(());
         }
         if was_tangled { self.untangle() } else { Ok(()) }
     }
@@ -197,8 +213,8 @@ impl<'a, 'c, S: Simd> Worker<'a, 'c, S> {
 
     /// Gives up the excluding child of the fork at this depth, or the current node.
     fn detach(&mut self, depth: usize, within: &Subtree) -> Option<Subtree> {
-        let (node, term, decisions) = match self.forks[..self.depth].get_mut(depth) {
-            Some(fork) => (&mut fork.node, Some(fork.term), fork.decisions),
+        let (node, branch, decisions) = match self.forks[..self.depth].get_mut(depth) {
+            Some(fork) => (&mut fork.node, Some(fork.branch), fork.decisions),
             None => (&mut self.node, None, self.choices.trail().len()),
         };
         let state = node.state;
@@ -209,18 +225,16 @@ impl<'a, 'c, S: Simd> Worker<'a, 'c, S> {
         let slots = 0..node.cells.len() * S::F64_LANES;
         let mut costs: Vec<_> = slots.map(|slot| node.cells.at(CHANGE[DROP], slot)).collect();
         costs.sort_unstable_by(|a, b| b.total_cmp(a));
+        let floor = branch.map_or(0.0, |branch| branch.without);
         let bound = |rank: usize| {
             let cost = costs.get(rank.saturating_sub(state.rank)).unwrap_or(&0.0);
-            (state.rss[DROP] + cost).max(within.bounds[rank - within.first_rank])
+            (state.rss[DROP] + cost).max(within.bounds[rank - within.first_rank]).max(floor)
         };
+        let mut excluded = self.choices.decided(Choice::Out, decisions);
+        excluded.extend(branch.map(|branch| branch.term));
         Some(Subtree {
             included: self.choices.decided(Choice::In, decisions),
-            excluded: self
-                .choices
-                .decided(Choice::Out, decisions)
-                .into_iter()
-                .chain(term)
-                .collect(),
+            excluded,
             first_rank: state.low,
             bounds: (state.low..state.high).map(bound).collect(),
         })
