@@ -121,10 +121,11 @@ def test_workers_get_no_rows():
 def test_workers_get_the_latest_models():
     factor, terms = _core.reduce(*products(60)), _core.Terms(60)
     new_search = partial(_core.Search, factor, terms, min_size=0, max_size=60)
-    with InTurn(breaks_at=2) as pool, pytest.raises(BrokenExecutor):
+    with InTurn(breaks_at=2) as pool:
         # With no opening here, the first task is the whole search, and it is given no model.
         spread = _spread.Spread(new_search(), new_search, pool, 1, math.inf)
-        list(_run.run_in_slices(spread, _run.RunOptions(), time.monotonic(), None))
+        with pytest.raises(BrokenExecutor):
+            list(_run.run_in_slices(spread, _run.RunOptions(), time.monotonic(), None))
 
     first, second = (call[-1].found for call in pool.sent[:2])
     assert not first
