@@ -27,6 +27,15 @@ _ROUNDING: dict[str, Any] = (
 )
 
 
+def first(lines: Iterable[str]) -> list[str]:
+    head, size = [], 0
+    for line in islice(lines, HEAD_ROWS):
+        head.append(line)
+        if (size := size + len(line)) > _HEAD_CHARACTERS and len(head) > 4:
+            break
+    return head
+
+
 class Text:
     unit = "line"
 
@@ -35,7 +44,7 @@ class Text:
 
         self.request, self.content = request, file.read()
         csv.field_size_limit(2**31 - 1)
-        sample = "".join(self.first_lines(request.skip))
+        sample = "".join(first(self.lines(request.skip)))
         if re.match(".*\0", sample):  # UTF-16 without a byte-order mark, or no text at all.
             raise UnicodeError
         # CleverCSV refuses NUL, and takes time quadratic in the length of a word.
@@ -59,10 +68,6 @@ class Text:
         list(islice(text, start))
         return text
 
-    def first_lines(self, start: int) -> list[str]:
-        text = self.lines(start)
-        return [*islice(text, 5), *text.readlines(_HEAD_CHARACTERS)][:HEAD_ROWS]
-
     def rows(self, lines: Iterable[str], start: int, strict: bool = False) -> Iterator[Any]:
         """The line in which each row ends, and its cells."""
         reader, line = csv.reader(lines, strict=strict, **self.dialect), start
@@ -73,18 +78,24 @@ class Text:
             raise ValueError(f"a quote in line {line + 1} is not closed properly") from None
 
     def head(self, start: int) -> Rows:
-        return dict(self.rows(self.first_lines(start), start))
+        return dict(self.rows(first(self.lines(start)), start))
 
     def may_split_decimals(self, start: int) -> bool:
-        return self.delimiter == "," and '"' not in "".join(self.first_lines(start))
+        return self.delimiter == "," and '"' not in "".join(first(self.lines(start)))
+
+    def decimal_mark(self, start: int, factors: list[int]) -> str | None:
+        """The one that columns of numbers need, in the first lines that could show it."""
+        comma = '"' if self.delimiter == "," else ","
+        lines = first(line for line in self.lines(start) if "." in line or comma in line)
+        columns = enumerate(zip_longest(*csv.reader(lines, **self.dialect), fillvalue=""))
+        cleaned = ([*map(self.request.cleaned, cells)] for j, cells in columns if j not in factors)
+        numerals = (cell for cells in cleaned if not any(map(is_word, cells)) for cell in cells)
+        marks = proven_marks(numerals, self.delimiter)
+        return marks.pop() if len(marks) == 1 else None
 
     def body(self, header: Header, factors: list[int]) -> Body:
-        head, request = [*self.head(header.line).values()], self.request
-        columns = zip_longest(*head[request.units_row :], fillvalue="")
-        cleaned = ([*map(request.cleaned, c)] for j, c in enumerate(columns) if j not in factors)
-        numerals = (cell for cells in cleaned if not any(map(is_word, cells)) for cell in cells)
-        marks = {request.decimal} if request.decimal else proven_marks(numerals, self.delimiter)
-        mark = marks.pop() if len(marks) == 1 else None
+        head, request = self.head(header.line).values(), self.request
+        mark = request.decimal or self.decimal_mark(header.line + request.units_row, factors)
         width = len(header.names)
         # One column to spare, because pandas cuts some long rows short without a word.
         count = max([width, *map(len, head)]) + 1

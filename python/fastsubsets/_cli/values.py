@@ -22,16 +22,19 @@ class Column(NamedTuple):
     is_factor: bool
     """Whether the formula calls it one."""
 
-    def distinct(self) -> pd.Series[Any]:
+    def distinct(self) -> dict[Any, int]:
         """The cells that pandas did not read as numbers, each with its first line."""
-        return self.cells.dropna().drop_duplicates() if self.cells.dtype == object else pd.Series()
+        if self.cells.dtype != object:
+            return {}
+        cells = self.cells.dropna().drop_duplicates()
+        return dict(zip(cells.tolist(), cells.index.tolist(), strict=True))
 
     def is_logical(self) -> bool:
         return all(str(cell).lower() in ("true", "false") for cell in self.distinct())
 
     def find(self, test: Callable[[Any], object]) -> str:
         """The first such cell and its place, or nothing."""
-        found = ((line, cell) for line, cell in self.distinct().items() if test(cell))
+        found = ((line, cell) for cell, line in self.distinct().items() if test(cell))
         return next((f"{str(cell)[:40]!r} in {self.unit} {line}" for line, cell in found), "")
 
 
