@@ -61,7 +61,7 @@ class Checkpoint:
         self._fingerprint, self._started = own.stored(), monotonic()
         with self._refusing_os_errors():
             if (body := self._read()) is None:
-                search.run(0, 1, 0)  # Every size gets a model, however briefly the search is resumed.
+                search.run(0, 1, 0)  # Every size gets a model, however brief the next run.
                 return self._write(search)
         try:
             saved = json.loads(body)
