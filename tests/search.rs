@@ -187,6 +187,23 @@ fn a_search_in_slices_bounds_the_optimum_and_ends_the_same() {
 }
 
 #[test]
+fn a_long_chain_is_split_without_loss() {
+    let problem = Problem::random(&mut Rng::with_seed(0), 60, 260);
+    let (terms, stop) = (Terms::singletons(260), Stop::default());
+    let goal = Goal { max_size: 4, n_best: 20, ..Goal::default() };
+    let whole = solve(&problem, &terms, &goal);
+    assert_eq!(finish(start(&problem, &terms, &goal, level(0)).unwrap(), 3), whole);
+
+    let (mut search, mut splits) = (start(&problem, &terms, &goal, level(0)).unwrap(), 0);
+    while !search.is_done() {
+        search.run((Duration::ZERO, Duration::MAX), Some(1), &stop).unwrap();
+        splits += search.open().iter().filter(|subtree| !subtree.one_of.is_empty()).count();
+    }
+    assert!(splits > 0);
+    assert_eq!(search.models(), whole);
+}
+
+#[test]
 fn a_tolerance_is_kept() {
     for (seed, mut rng) in seeds(20) {
         let problem = Problem::random(&mut rng, 80, 30);

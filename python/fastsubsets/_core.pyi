@@ -12,9 +12,9 @@ Matrix: TypeAlias = NDArray[np.float64 | np.float32] | Sequence[NDArray[np.float
 """A 2-d array with any strides, or a list of columns. Neither is copied."""
 Scored: TypeAlias = tuple[tuple[int, ...], int, float]
 """A model's terms in order, its rank and its RSS."""
-Subtree: TypeAlias = tuple[list[int], list[int], int, list[float]]
-"""Included terms, excluded terms, the least rank still open, and from that rank on a lower bound
-on RSS / TSS for each open rank."""
+Subtree: TypeAlias = tuple[list[int], list[int], int, list[float], list[int]]
+"""Included terms, excluded terms, the least rank still open, from that rank on a lower bound on
+RSS / TSS for each open rank, and terms of which a model must hold one, if there are any."""
 
 class NonFiniteError(ValueError):
     """`args` is `(row, column)`; column p is the response."""

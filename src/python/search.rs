@@ -10,7 +10,7 @@ use super::walk::{Scored, scored};
 use super::{PyFactor, PyTerms, interruptible, simd_level};
 use crate::{Criterion, Error, Goal, Search, Subtree};
 
-type PySubtree = (Vec<usize>, Vec<usize>, usize, Vec<f64>);
+type PySubtree = (Vec<usize>, Vec<usize>, usize, Vec<f64>, Vec<usize>);
 
 #[pyclass(name = "Search", module = "fastsubsets._core")]
 pub(crate) struct PySearch {
@@ -105,16 +105,17 @@ impl PySearch {
     }
 
     fn open(&self) -> Vec<PySubtree> {
-        let parts = |s: Subtree| (s.included, s.excluded, s.first_rank, s.bounds);
+        let parts = |s: Subtree| (s.included, s.excluded, s.first_rank, s.bounds, s.one_of);
         self.search.open().iter().cloned().map(parts).collect()
     }
 
     fn reopen(&mut self, subtrees: Vec<PySubtree>) -> Result<(), Error> {
-        let whole = |(included, excluded, first_rank, bounds)| Subtree {
+        let whole = |(included, excluded, first_rank, bounds, one_of)| Subtree {
             included,
             excluded,
             first_rank,
             bounds,
+            one_of,
         };
         self.search.reopen(subtrees.into_iter().map(whole).collect())
     }

@@ -47,6 +47,7 @@ impl<S: Simd> Worker<'_, '_, S> {
             let added = (state.high - state.rank).saturating_sub(ENUMERATED).max(1);
             let chance = if is_forced { 1.0 } else { (added as f64 / state.free as f64).min(0.5) };
             if random.f64() < chance {
+                self.one_of.clear();
                 weight /= chance;
                 self.include(term)?;
             } else {

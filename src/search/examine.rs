@@ -41,10 +41,7 @@ impl<S: Simd> Worker<'_, '_, S> {
             }
             self.close_by_enumeration(&shape);
         }
-        Ok(self.is_open().then(
-            #[inline(always)]
-            || self.choose_branch(&shape, hint),
-        ))
+        Ok(if self.is_open() { self.choose_branch(&shape, hint) } else { None })
     }
 
     #[inline(always)]
@@ -228,16 +225,17 @@ impl<S: Simd> Worker<'_, '_, S> {
     }
 
     #[inline(always)]
-    fn choose_branch(&self, shape: &Shape, hint: Option<usize>) -> Branch {
+    fn choose_branch(&self, shape: &Shape, hint: Option<usize>) -> Option<Branch> {
         let state = &self.node.state;
         let plain = |term| Branch { term, without: state.rss[DROP], is_forced: false };
-        if let Some(term) = shape.first {
-            return plain(term);
+        if self.depth == 0 && !self.one_of.is_empty() {
+            return self.one_of.iter().copied().find(|&term| self.choices.is_free(term)).map(plain);
+        }
+        if shape.first.is_some() {
+            return shape.first.map(plain);
         }
         let Some(slot) = (if hint.is_some() { hint } else { self.node.best_slot() }) else {
-            return plain(
-                self.choices.all(Choice::Free).next().expect("an open node has a free term"),
-            );
+            return self.choices.all(Choice::Free).next().map(plain);
         };
         let column = self.frame.columns[slot];
         let term = self.choices.free_owners(column).next().expect("a free column has a free term");
@@ -247,6 +245,6 @@ impl<S: Simd> Worker<'_, '_, S> {
         // Deciding what a term needs comes first, since it settles so much else.
         let is_undecided = |&&other: &&usize| !is_forced && self.choices.is_free(other);
         let needed = self.problem.terms.needs(term).iter().find(is_undecided);
-        Branch { term: *needed.unwrap_or(&term), without, is_forced }
+        Some(Branch { term: *needed.unwrap_or(&term), without, is_forced })
     }
 }

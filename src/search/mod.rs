@@ -5,6 +5,7 @@
 //! a model that they cannot rule out goes to the `judge`.
 
 mod build;
+mod chain;
 mod choices;
 mod crew;
 mod estimate;
@@ -19,6 +20,7 @@ mod minors;
 mod node;
 mod problem;
 mod projection;
+mod record;
 mod relaxation;
 mod separable;
 mod shape;
@@ -109,11 +111,20 @@ impl Search {
         let after = |time| Deadline { soft: start.checked_add(time), hard, stop };
         self.score_greedy_models(time / 4, stop)?;
         if self.is_fresh && threads != Some(1) {
-            self.work(after(time.min(SOLO_TIME)), 1)?;
+            self.work(after(time.min(SOLO_TIME)), Some(1))?;
         }
-        if !self.is_done() {
-            self.work(after(time), thread_count(threads)?.min(self.problem.most_threads))?;
+        // A criterion has one incumbent, and a poor one can cost a hundredfold. So the greedy models
+        // come in as soon as the search has taken as long as they will.
+        if self.is_fresh && self.problem.goal.criterion.is_some() {
+            self.work(after(time.min(self.problem.greedy_time())), threads)?;
+            self.seed(stop)?;
         }
+        self.work(after(time), threads)?;
+        self.seed(stop)
+    }
+
+    /// Offers the greedy models, once, unless the search is done without them.
+    fn seed(&mut self, stop: &Stop) -> Result<(), Error> {
         if self.is_fresh && !self.is_done() {
             self.unscored = self.problem.greedy_models(self.simd, stop)?;
             self.score_greedy_models(LEAST_TIME, stop)?;
@@ -122,7 +133,11 @@ impl Search {
         Ok(())
     }
 
-    fn work(&mut self, deadline: Deadline, threads: usize) -> Result<(), Error> {
+    fn work(&mut self, deadline: Deadline, threads: Option<usize>) -> Result<(), Error> {
+        if self.is_done() {
+            return Ok(());
+        }
+        let threads = thread_count(threads)?.min(self.problem.most_threads);
         let crew = Crew::new(&mut self.open, &mut self.incumbents, deadline);
         let shift = || self.simd.dispatch(Shift(&self.problem, &crew, self.simd));
         self.nodes += match threads {

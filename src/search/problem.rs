@@ -1,6 +1,7 @@
 //! The unchanging facts of a search.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Goal, Subtree};
 use crate::basis::MIN_NOISE;
@@ -97,14 +98,20 @@ impl Problem {
     pub fn root(&self) -> Subtree {
         let excluded = if self.goal.n_best == 1 { self.later_copies() } else { Vec::new() };
         let bounds = vec![0.0; self.max_rank + 1];
-        Subtree { included: Vec::new(), excluded, first_rank: 0, bounds }
+        Subtree { included: Vec::new(), excluded, first_rank: 0, bounds, one_of: Vec::new() }
     }
 
-    /// The models of a greedy method, largest first, with the values that its own arithmetic gives
-    /// them. Under a criterion, the path is followed only to twice the size of its best model.
+    /// About how long [`Self::greedy_models`] takes under a criterion.
+    pub fn greedy_time(&self) -> Duration {
+        let (p, height) = (self.factor.p() as u64, self.factor.height as u64);
+        Duration::from_nanos(10 * p * height * self.max_rank.min(100) as u64)
+    }
+
+    /// The models of a greedy method, in the reverse of the order to score them in, with the values that its own arithmetic gives
+    /// them. Under a criterion, the path is followed only some way past its best model.
     pub fn greedy_models(&self, simd: SimdLevel, stop: &Stop) -> Result<Vec<Subset>, Error> {
         let (goal, factor) = (&self.goal, &self.factor);
-        let mut size = if goal.criterion.is_some() { goal.min_size + 64 } else { goal.max_size };
+        let mut size = if goal.criterion.is_some() { goal.min_size + 16 } else { goal.max_size };
         loop {
             size = size.min(goal.max_size);
             let is_small = size.pow(2) * factor.p() * factor.height < MOST_EXCHANGE_WORK;
@@ -114,7 +121,11 @@ impl Problem {
             models.iter_mut().for_each(|m| m.value = goal.value(m.rss, m.terms.len(), m.rank));
             models.reverse();
             let best = models.iter().min_by(|a, b| a.value.total_cmp(&b.value));
-            if size == goal.max_size || best.is_none_or(|best| 2 * best.terms.len() <= size) {
+            if size == goal.max_size || best.is_none_or(|best| 4 * best.terms.len() <= 3 * size) {
+                if goal.criterion.is_some() && goal.press.is_none() {
+                    models.sort_by(|a, b| b.value.total_cmp(&a.value));
+                    models.drain(..models.len().saturating_sub(goal.n_best));
+                }
                 return Ok(models);
             }
             size *= 2;

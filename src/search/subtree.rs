@@ -17,6 +17,8 @@ pub struct Subtree {
     pub first_rank: usize,
     /// For each open rank, a lower bound on the RSS of its models.
     pub bounds: Vec<f64>,
+    /// Unless this is empty, each model also holds one or more of these.
+    pub one_of: Vec<usize>,
 }
 
 impl Subtree {
@@ -33,7 +35,8 @@ impl Subtree {
             terms.needs(*term).iter().chain([term]).any(|needed| self.excluded.contains(needed))
         };
         Error::require(
-            self.included.iter().chain(&self.excluded).all(is_free)
+            self.included.iter().chain(&self.excluded).chain(&self.one_of).all(is_free)
+                && !self.one_of.iter().any(|term| self.included.contains(term))
                 && !self.included.iter().any(clashes)
                 && self.first_rank.saturating_add(self.bounds.len()) <= problem.max_rank + 1
                 && self.bounds.iter().all(|bound| bound.is_finite()),

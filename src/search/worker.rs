@@ -15,7 +15,7 @@ use super::judge::Judge;
 use super::meter::{Meter, TICK};
 use super::node::{ADD, CHANGE, DIAGONAL, DROP, Node};
 use super::problem::Problem;
-use super::relaxation::Record;
+use super::record::Record;
 use super::upkeep::Frames;
 use crate::{Error, SimdLevel};
 
@@ -45,6 +45,8 @@ pub struct Worker<'a, 'c, S: Simd> {
     /// The first `depth` are in use.
     forks: Vec<Fork<S>>,
     pub depth: usize,
+    /// [`Subtree::one_of`], which binds the node at depth 0.
+    pub one_of: Vec<usize>,
     pub judge: Judge<'a>,
     pub limits: Limits,
     pub record: Record,
@@ -67,6 +69,7 @@ impl<'a, 'c, S: Simd> Worker<'a, 'c, S> {
             frames: Frames::new(simd),
             forks: Vec::new(),
             depth: 0,
+            one_of: Vec::new(),
             judge: Judge::new(problem, level),
             limits: Limits::new(problem.terms.count(), problem.factor.p()),
             record: Record::new(),
@@ -82,6 +85,7 @@ impl<'a, 'c, S: Simd> Worker<'a, 'c, S> {
         self.depth = 0;
         self.frames.unwind(&mut self.frame, 0);
         self.choices.rewind(0);
+        self.one_of.clone_from(&subtree.one_of);
         subtree.included.iter().for_each(|&term| self.choices.decide(term, Choice::In));
         subtree.excluded.iter().for_each(|&term| self.choices.decide(term, Choice::Out));
         let state = &mut self.node.state;
@@ -124,14 +128,14 @@ impl<'a, 'c, S: Simd> Worker<'a, 'c, S> {
                 next_tick = self.meter.work + TICK;
                 let deadline = &self.crew.deadline;
                 if deadline.is_due() && (self.meter.work > may_yield || deadline.check().is_err()) {
-                    let open = (0..=self.depth).filter_map(|depth| self.detach(depth, &subtree));
-                    let open: Vec<_> = open.collect();
+                    let mut open = Vec::from_iter(self.split_chain(&subtree));
+                    open.extend((0..=self.depth).filter_map(|depth| self.detach(depth, &subtree)));
                     return self.crew.release(open);
                 }
                 self.crew.refresh(&mut self.limits, &self.problem.goal);
                 if self.crew.is_hungry() {
-                    let shallowest = (0..self.depth).find_map(|depth| self.detach(depth, &subtree));
-                    self.crew.release(shallowest);
+                    let donation = self.split_chain(&subtree).or_else(|| self.shallowest(&subtree));
+                    self.crew.release(donation);
                 }
             }
         }
@@ -211,8 +215,15 @@ impl<'a, 'c, S: Simd> Worker<'a, 'c, S> {
         if was_tangled { self.untangle() } else { Ok(()) }
     }
 
+    /// Gives up the shallowest open fork, which tends to hold the most work. A long chain waits to
+    /// be split instead.
+    fn shallowest(&mut self, within: &Subtree) -> Option<Subtree> {
+        let first = usize::from(self.depth > 0 && self.forks[0].node.state.is_long_chain());
+        (first..self.depth).find_map(|depth| self.detach(depth, within))
+    }
+
     /// Gives up the excluding child of the fork at this depth, or the current node.
-    fn detach(&mut self, depth: usize, within: &Subtree) -> Option<Subtree> {
+    pub fn detach(&mut self, depth: usize, within: &Subtree) -> Option<Subtree> {
         let (node, branch, decisions) = match self.forks[..self.depth].get_mut(depth) {
             Some(fork) => (&mut fork.node, Some(fork.branch), fork.decisions),
             None => (&mut self.node, None, self.choices.trail().len()),
@@ -237,6 +248,7 @@ impl<'a, 'c, S: Simd> Worker<'a, 'c, S> {
             excluded,
             first_rank: state.low,
             bounds: (state.low..state.high).map(bound).collect(),
+            one_of: if depth == 0 { self.one_of.clone() } else { Vec::new() },
         })
     }
 }
