@@ -5,7 +5,7 @@ from fractions import Fraction
 import fastsubsets as fs
 import numpy as np
 import pytest
-from fastsubsets._pvalues import log_f_tail
+from fastsubsets._model.pvalues import log_f_tail
 from fastsubsets._text import numbers
 from r_results import RESULTS, assert_close, assert_prints, frame
 

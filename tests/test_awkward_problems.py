@@ -10,7 +10,7 @@ import pytest
 from fastsubsets import _core
 from fastsubsets._input import build_design
 from fastsubsets._problem import pose
-from fastsubsets._walk import ByPValue, walk_path
+from fastsubsets._stepwise.walk import ByPValue, walk_path
 from scipy.linalg import hadamard
 
 CRITERIA = ["aic", "aicc", "bic", "ebic", "cp", "adj_r2", "press", 3.0]

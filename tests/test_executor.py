@@ -16,7 +16,9 @@ import fastsubsets as fs
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from fastsubsets import _core, _run, _spread
+from fastsubsets import _core
+from fastsubsets._search import run as _run
+from fastsubsets._search import spread as _spread
 from long_searches import answer, count_time_in_slices, products
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals")

@@ -11,7 +11,8 @@ import fastsubsets as fs
 import numpy as np
 import pandas as pd
 import pytest
-from fastsubsets import _average, _resampling
+from fastsubsets._resampling import repeat as _resampling
+from fastsubsets._search import average as _average
 from numpy.testing import assert_allclose, assert_array_equal
 
 STATE, FORMULA = fs.datasets.state(), "Life.Exp ~ ."

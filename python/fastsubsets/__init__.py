@@ -1,17 +1,18 @@
 """Exact variable selection for linear regression."""
 
 from . import datasets
-from ._all_subsets import all_subsets
-from ._average import Average
-from ._cross_validation import CrossValidation, cross_validate
-from ._lm import lm
-from ._model import Model
-from ._path import Step, StepPath
+from ._core import __version__ as __version__
+from ._model.lm import lm
+from ._model.model import Model
+from ._resampling.cross_validation import CrossValidation, cross_validate
+from ._resampling.stability import Stability, stability
 from ._result import Summary
-from ._selection import Selection, select
-from ._stability import Stability, stability
-from ._stepwise import step, step_p
-from ._subsets import Subsets, best_subsets
+from ._search.all_subsets import all_subsets
+from ._search.average import Average
+from ._search.selection import Selection, select
+from ._search.subsets import Subsets, best_subsets
+from ._stepwise.path import Step, StepPath
+from ._stepwise.procedures import step, step_p
 
 __all__ = [
     "Average",

@@ -25,6 +25,7 @@ def simd_levels() -> list[str]:
 def use_simd(level: str) -> None:
     """Run every later call at one of `simd_levels()`: for tests and benchmarks."""
 
+__version__: str
 PERFECT_FIT: float
 """A smaller RSS / TSS is rounding error, and is reported as 0."""
 

@@ -16,21 +16,21 @@ try:
 except ImportError as error:
     raise ImportError('estimators need scikit-learn: pip install "fastsubsets[sklearn]"') from error
 
-from ._choice import warn_of_overfitting
 from ._counts import checked_counts, counted_design, size_cap
 from ._criteria import PRESS, CriterionName, criterion_named
-from ._cross_validation import RULES, Rule, find_cross_validation
-from ._folds import make_folds
 from ._input.frames import index_of
-from ._model import Model
+from ._model.model import Model
 from ._options import one_of
-from ._path import Direction
 from ._problem import Problem, TermList, pose
-from ._resampling import without_rows
-from ._run import RunOptions, run_options
-from ._stability import choose
-from ._stepwise import find_step_p_path, find_step_path
-from ._subsets import METHODS, Method
+from ._resampling.cross_validation import RULES, Rule, find_cross_validation
+from ._resampling.folds import make_folds
+from ._resampling.repeat import without_rows
+from ._resampling.stability import choose
+from ._search.choice import warn_of_overfitting
+from ._search.run import RunOptions, run_options
+from ._search.subsets import METHODS, Method
+from ._stepwise.path import Direction
+from ._stepwise.procedures import find_step_p_path, find_step_path
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -98,6 +98,7 @@ pub(crate) fn interruptible<T: Send>(
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("NonFiniteError", module.py().get_type::<NonFiniteError>())?;
     module.add("PERFECT_FIT", ranking::tie_ceiling(0.0))?;
     module.add_function(wrap_pyfunction!(simd_levels, module)?)?;

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .._criteria import CRITERIA
-from .._lm import lm
-from .._selection import select
-from .._stepwise import DIRECTIONS, step, step_p
-from .._subsets import METHODS, best_subsets
+from .._model.lm import lm
+from .._search.selection import select
+from .._search.subsets import METHODS, best_subsets
+from .._stepwise.procedures import DIRECTIONS, step, step_p
 
 
 class Command(NamedTuple):

@@ -11,12 +11,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from .._found import Found
 from .._input.messages import warn
-from .._model import Model
-from .._path import StepPath
-from .._selection import Selection
-from .._subsets import Subsets
+from .._model.model import Model
+from .._search.found import Found
+from .._search.selection import Selection
+from .._search.subsets import Subsets
+from .._stepwise.path import StepPath
 
 Result: TypeAlias = Model | Subsets | Selection | StepPath
 Options: TypeAlias = dict[str, Any]

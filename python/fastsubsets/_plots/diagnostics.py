@@ -12,7 +12,7 @@ from .style import ACCENT, FAINT, MAIN, axes
 
 if TYPE_CHECKING:
     from .._core import Floats
-    from .._model import Model
+    from .._model.model import Model
 
 COOK_CONTOURS = {0.5: ":", 1.0: "--"}
 CROWD = 2000

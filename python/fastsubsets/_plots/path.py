@@ -11,7 +11,7 @@ from .style import ACCENT, FAINT, LABELS, MAIN, axes, name_ticks
 
 if TYPE_CHECKING:
     from .._core import Floats
-    from .._path import StepPath
+    from .._stepwise.path import StepPath
 
 
 def path_plot(path: StepPath, measure: str, values: Floats, ax: Axes | None) -> Axes:

@@ -15,9 +15,9 @@ from .style import ACCENT, FAINT, MAIN, axes, name_ticks
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .._average import Average
-    from .._cross_validation import CrossValidation
-    from .._stability import Stability
+    from .._resampling.cross_validation import CrossValidation
+    from .._resampling.stability import Stability
+    from .._search.average import Average
 
 TERMS_SHOWN = 60
 MODELS_SHOWN = 20

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from .numbers import STAR_LEGEND, stars
 
 if TYPE_CHECKING:
-    from .._model import Model
+    from .._model.model import Model
 
 WIDTH = 80
 SELECTION_NOTE = "These p-values ignore the selection of terms, so they overstate the evidence."

@@ -10,7 +10,7 @@ from . import numbers
 from .layout import SELECTION_NOTE, dropped_rows, folded, formula_lines, starred, table
 
 if TYPE_CHECKING:
-    from .._model import Model
+    from .._model.model import Model
 
 FEW_RESIDUALS = 5
 

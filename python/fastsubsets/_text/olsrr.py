@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._criteria import quietly
-from .._pvalues import t_quantile
+from .._model.pvalues import t_quantile
 from .layout import SELECTION_NOTE, align, dropped_rows, table
 from .numbers import written
 
 if TYPE_CHECKING:
-    from .._model import Model
-    from .._path import StepPath
+    from .._model.model import Model
+    from .._stepwise.path import StepPath
 
 GAP = 4
 

@@ -13,9 +13,9 @@ from .searches import heading
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .._average import Average
-    from .._cross_validation import CrossValidation
-    from .._stability import Stability
+    from .._resampling.cross_validation import CrossValidation
+    from .._resampling.stability import Stability
+    from .._search.average import Average
 
 MODELS_SHOWN = 10
 TERMS_SHOWN = 100

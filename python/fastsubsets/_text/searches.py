@@ -15,8 +15,8 @@ from .model import model_lines
 
 if TYPE_CHECKING:
     from .._problem import Problem
-    from .._selection import Selection
-    from .._subsets import Subsets
+    from .._search.selection import Selection
+    from .._search.subsets import Subsets
 
 HEADINGS = {"rss": "RSS", "r2": "R2", "adj_r2": "Adj. R2", "cp": "Cp", "aic": "AIC", "bic": "BIC"}
 

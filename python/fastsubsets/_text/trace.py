@@ -12,8 +12,8 @@ from .layout import dropped_rows, formula_lines, table
 from .model import model_lines
 
 if TYPE_CHECKING:
-    from .._model import Model
-    from .._path import Moves, StepPath
+    from .._model.model import Model
+    from .._stepwise.path import Moves, StepPath
 
 
 def trace_lines(path: StepPath, penalty: float) -> list[str]:

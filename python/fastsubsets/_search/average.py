@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from ._coefficients import Coefficients
-from ._criteria import Likelihood, MallowsCp
-from ._found import Found
-from ._input.encode import encode, read_new_rows
-from ._input.messages import warn
-from ._limits import MAX_N_BEST, check_limit
-from ._options import between, one_of
-from ._result import Summary, read_only
-from ._selection import Selection, find_selection
-from ._table import membership, models_table
+from .._criteria import Likelihood, MallowsCp
+from .._input.encode import encode, read_new_rows
+from .._input.messages import warn
+from .._limits import MAX_N_BEST, check_limit
+from .._model.coefficients import Coefficients
+from .._options import between, one_of
+from .._result import Summary, read_only
+from .._table import membership, models_table
+from .found import Found
+from .selection import Selection, find_selection
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from ._core import Floats
+    from .._core import Floats
 
 FIRST_N_BEST = 32
 GROWTH = 4
@@ -130,7 +130,7 @@ class Average(Found):
 
     def summary(self) -> Summary:
         """What the average covers, its leading models, the terms and the coefficients."""
-        from ._text.resampling import average_lines
+        from .._text.resampling import average_lines
 
         return Summary.of(average_lines(self))
 
@@ -158,7 +158,7 @@ class Average(Found):
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Plot the inclusion weight of each term, and return the axes."""
-        from ._plots.resampling import inclusion_plot
+        from .._plots.resampling import inclusion_plot
 
         return inclusion_plot(self, ax)
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ._model import Model
-from ._problem import TermList, pose, read_design
+from .._problem import TermList, pose, read_design
+from .model import Model
 
 
 def lm(

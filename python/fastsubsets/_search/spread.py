@@ -14,10 +14,10 @@ from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from ._executors import Workers
+from .._executors import Workers
 
 if TYPE_CHECKING:
-    from ._core import Scored, Search, Subtree
+    from .._core import Scored, Search, Subtree
 
 # One task runs and one waits, so that no worker idles for a round trip.
 SLOTS_A_WORKER = 2

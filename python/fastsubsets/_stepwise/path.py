@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from ._criteria import STATISTICS
-from ._model import Model
-from ._options import one_of
-from ._pvalues import f_tail, partial_f
-from ._result import Result, Summary
-from ._table import measured, models_table
+from .._criteria import STATISTICS
+from .._model.model import Model
+from .._model.pvalues import f_tail, partial_f
+from .._options import one_of
+from .._result import Result, Summary
+from .._table import measured, models_table
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from ._core import Floats, Ints, Scored
+    from .._core import Floats, Ints, Scored
 
 Direction = Literal["both", "forward", "backward"]
 
@@ -119,8 +119,8 @@ class StepPath(Result):
 
     def summary(self) -> Summary:
         """R's trace after `step`, and olsrr's tables after `step_p`."""
-        from ._text.olsrr import olsrr_lines
-        from ._text.trace import trace_lines
+        from .._text.olsrr import olsrr_lines
+        from .._text.trace import trace_lines
 
         lines = olsrr_lines(self) if self._penalty is None else trace_lines(self, self._penalty)
         return Summary.of(lines)
@@ -139,7 +139,7 @@ class StepPath(Result):
 
         The default is the AIC that `step` prints, and adjusted R² after `step_p`.
         """
-        from ._plots.path import path_plot
+        from .._plots.path import path_plot
 
         problem = self.start._problem
         if measure is None and self._penalty is not None:

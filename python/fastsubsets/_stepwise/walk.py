@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from . import _core
-from ._criteria import Criterion
-from ._model import Model
-from ._options import whole
-from ._path import Direction, Moves, Step, StepPath
-from ._problem import Problem, TermList
-from ._pvalues import log_f_tail, partial_f
-from ._ties import tied_for_least
+from .. import _core
+from .._criteria import Criterion
+from .._model.model import Model
+from .._model.pvalues import log_f_tail, partial_f
+from .._options import whole
+from .._problem import Problem, TermList
+from .._ties import tied_for_least
+from .path import Direction, Moves, Step, StepPath
 
 if TYPE_CHECKING:
-    from ._core import Ints
+    from .._core import Ints
 
 
 @dataclass(frozen=True)

@@ -11,18 +11,18 @@ from itertools import chain
 from time import monotonic
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from . import _core
-from ._input.messages import warn
-from ._options import between, whole
+from .. import _core
+from .._input.messages import warn
+from .._options import between, whole
 
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-    from ._checkpoint import Checkpoint
-    from ._core import Scored
-    from ._criteria import Weighting
-    from ._problem import Problem
-    from ._spread import Spread
+    from .._core import Scored
+    from .._criteria import Weighting
+    from .._problem import Problem
+    from .checkpoint import Checkpoint
+    from .spread import Spread
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Running: TypeAlias = "_core.Search | Spread"
@@ -75,12 +75,12 @@ def checked_outlets(
 ) -> Outlets:
     """Check a user's checkpoint and executor, for a search with this goal."""
     if executor is not None:
-        from ._executors import check_executor
+        from .._executors import check_executor
 
         check_executor(executor)
     if path is None:
         return Outlets(None, executor)
-    from ._checkpoint import Checkpoint
+    from .checkpoint import Checkpoint
 
     return Outlets(Checkpoint(path, criterion, n_best, tolerance), executor)
 
@@ -117,7 +117,7 @@ def run_search(
         checkpoint.resume(problem, local)
     earlier_nodes = checkpoint.earlier_nodes if checkpoint else 0
     if executor is not None:
-        from ._spread import Spread
+        from .spread import Spread
 
         local.run(0, 1, 0)  # Every size gets a model, even if no task reports in time.
         spread = Spread(local, new_search, executor, options.threads, started + options.time_limit)

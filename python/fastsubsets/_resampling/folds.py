@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ._input.columns import as_factor
-from ._input.frames import as_frame, as_vector, is_single_value
-from ._options import whole
-from ._resampling import generator
+from .._input.columns import as_factor
+from .._input.frames import as_frame, as_vector, is_single_value
+from .._options import whole
+from .repeat import generator
 
 if TYPE_CHECKING:
-    from ._core import Factor, Ints
-    from ._input import Rows
+    from .._core import Factor, Ints
+    from .._input import Rows
 
 FORMS = "a number of folds, a splitter, a list of (train, test) pairs or a fold label for each row"
 

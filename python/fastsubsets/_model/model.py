@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
-from ._input.frames import index_of
-from ._input.recipe import backticked
-from ._options import between, one_of
-from ._pvalues import t_quantile
-from ._result import Result, Summary
-from ._statistics import ModelStatistics
-from ._term_tests import sequential_tests, single_term_tests
+from .._input.frames import index_of
+from .._input.recipe import backticked
+from .._options import between, one_of
+from .._result import Result, Summary
+from .pvalues import t_quantile
+from .statistics import ModelStatistics
+from .term_tests import sequential_tests, single_term_tests
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
-    from ._core import Floats
-    from ._problem import TermList
+    from .._core import Floats
+    from .._problem import TermList
 
 Interval = Literal["confidence", "prediction"]
 
@@ -60,7 +60,7 @@ class Model(ModelStatistics, Result):
 
     def summary(self, *, anova: bool = False) -> Summary:
         """R's ``summary(lm(...))`` and, with `anova`, its analysis of variance table."""
-        from ._text.model import anova_lines, model_lines
+        from .._text.model import anova_lines, model_lines
 
         return Summary.of(model_lines(self) + (["", *anova_lines(self)] if anova else []))
 
@@ -192,7 +192,7 @@ class Model(ModelStatistics, Result):
         self, kind: Literal["residuals", "qq", "leverage"] = "residuals", *, ax: Axes | None = None
     ) -> Axes:
         """Draw one of R's diagnostic plots, on `ax` or on new axes, and return the axes."""
-        from ._plots.diagnostics import KINDS
+        from .._plots.diagnostics import KINDS
 
         return KINDS[one_of("kind", kind, KINDS)](self, ax)
 

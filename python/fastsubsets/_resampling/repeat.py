@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from . import _core
-from ._problem import Problem
-from ._result import Result
-from ._run import QUIET_SECONDS, RunOptions, progress_bar
+from .. import _core
+from .._problem import Problem
+from .._result import Result
+from .._search.run import QUIET_SECONDS, RunOptions, progress_bar
 
 if TYPE_CHECKING:
-    from ._input import Design
-    from ._subsets import Method
+    from .._input import Design
+    from .._search.subsets import Method
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -61,7 +61,7 @@ def generator(random_state: Any) -> np.random.Generator:
 def shared_out(options: RunOptions, searches: int, executor: Any) -> RunOptions:
     """The limits for each of the searches of one call. A bad executor is refused before any."""
     if executor is not None:
-        from ._executors import check_executor
+        from .._executors import check_executor
 
         check_executor(executor)
     return options._replace(time_limit=options.time_limit / searches)
@@ -147,7 +147,7 @@ def _batch(*arguments: Any) -> list[Any]:
 def _from_workers(
     executor: Any, batch: Callable[[Sequence[Task]], list[Outcome]], tasks: Sequence[Task]
 ) -> Generator[Outcome, None, None]:
-    from ._executors import Workers
+    from .._executors import Workers
 
     workers = Workers(executor, batch)
     length = -(-len(tasks) // (BATCHES_A_WORKER * workers.count))

@@ -13,13 +13,13 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from ._fingerprint import fingerprint
-from ._input.messages import warn
+from .._input.messages import warn
+from .fingerprint import fingerprint
 
 if TYPE_CHECKING:
-    from . import _core
-    from ._problem import Problem
-    from ._run import Running
+    from .. import _core
+    from .._problem import Problem
+    from .run import Running
 
 VERSION = 1
 MAGIC = b"fastsubsets checkpoint "

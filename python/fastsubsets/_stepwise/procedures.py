@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from numbers import Real
 from typing import Any, Literal
 
-from ._choice import warn_of_overfitting
-from ._criteria import criterion_named
-from ._input import Hierarchy
-from ._options import between, one_of
-from ._path import Direction, StepPath
-from ._problem import Problem, TermList, pose, read_design
-from ._walk import ByCriterion, ByPValue, start_terms, walk_path
+from .._criteria import criterion_named
+from .._input import Hierarchy
+from .._options import between, one_of
+from .._problem import Problem, TermList, pose, read_design
+from .._search.choice import warn_of_overfitting
+from .path import Direction, StepPath
+from .walk import ByCriterion, ByPValue, start_terms, walk_path
 
 DIRECTIONS = ("both", "forward", "backward")
 

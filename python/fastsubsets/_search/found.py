@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ._model import Model
-from ._result import Result
+from .._model.model import Model
+from .._result import Result
 
 if TYPE_CHECKING:
-    from ._core import Scored
-    from ._problem import Problem
+    from .._core import Scored
+    from .._problem import Problem
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from . import _core
+from .. import _core
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from ._core import Floats
+    from .._core import Floats
 
 UNDERFLOW = 1e-280
 SERIES_TERMS = 200

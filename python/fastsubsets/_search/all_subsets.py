@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _core
-from ._criteria import Fits
-from ._input import Hierarchy
-from ._limits import MAX_TABLE_CELLS, MAX_TABLE_MODELS
-from ._problem import Problem, TermList, pose, read_design
-from ._table import fits_table, places_within
+from .. import _core
+from .._criteria import Fits
+from .._input import Hierarchy
+from .._limits import MAX_TABLE_CELLS, MAX_TABLE_MODELS
+from .._problem import Problem, TermList, pose, read_design
+from .._table import fits_table, places_within
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 if TYPE_CHECKING:
-    from ._core import Factor, Floats
-    from ._problem import Problem
+    from .._core import Factor, Floats
+    from .._problem import Problem
 
 # What rounding may do to a column: relative to its spread, and to its distance from zero.
 SPREAD_ROUNDING = 1e-11

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ._coefficients import Coefficients
-from ._criteria import AIC, AICC, BIC, EBIC, Fits, quietly
-from ._options import between
-from ._pvalues import f_tail, partial_f
-from ._result import read_only
+from .._criteria import AIC, AICC, BIC, EBIC, Fits, quietly
+from .._options import between
+from .._result import read_only
+from .coefficients import Coefficients
+from .pvalues import f_tail, partial_f
 
 if TYPE_CHECKING:
-    from ._core import Floats
-    from ._problem import Problem
+    from .._core import Floats
+    from .._problem import Problem
 
 UNIT_LEVERAGE = 1 - 1e-12
 

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from . import _core
-from ._criteria import Fits
-from ._pvalues import f_tail, partial_f
+from .. import _core
+from .._criteria import Fits
+from .pvalues import f_tail, partial_f
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ._core import Scored
-    from ._model import Model
-    from ._problem import Problem
+    from .._core import Scored
+    from .._problem import Problem
+    from .model import Model
 
 
 def _free_walk(problem: Problem, start: tuple[int, ...]) -> _core.Walk:

@@ -11,23 +11,23 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from ._choice import best_among, warn_of_overfitting
-from ._criteria import CriterionName, criterion_named
-from ._input import Hierarchy, subset
-from ._model import Model
-from ._options import between, one_of, whole
-from ._problem import Problem, TermList, pose, read_design
-from ._resampling import Resampled, generator, on_part, run_each, shared_out, without_rows
-from ._result import Summary
-from ._run import RunOptions, run_options
-from ._selection import find_selection
-from ._subsets import METHODS, Method, find_subsets
+from .._criteria import CriterionName, criterion_named
+from .._input import Hierarchy, subset
+from .._model.model import Model
+from .._options import between, one_of, whole
+from .._problem import Problem, TermList, pose, read_design
+from .._result import Summary
+from .._search.choice import best_among, warn_of_overfitting
+from .._search.run import RunOptions, run_options
+from .._search.selection import find_selection
+from .._search.subsets import METHODS, Method, find_subsets
+from .repeat import Resampled, generator, on_part, run_each, shared_out, without_rows
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from ._core import Floats
+    from .._core import Floats
 
 Resampling = Literal["subsample", "bootstrap"]
 Kind = Literal["terms", "models"]
@@ -86,7 +86,7 @@ class Stability(Resampled):
 
     def summary(self) -> Summary:
         """The frequency of each term, and the commonest models."""
-        from ._text.resampling import stability_lines
+        from .._text.resampling import stability_lines
 
         return Summary.of(stability_lines(self))
 
@@ -112,7 +112,7 @@ class Stability(Resampled):
 
     def plot(self, kind: Kind = "terms", *, ax: Axes | None = None) -> Axes:
         """Plot the frequency of each term, or chart the commonest models, and return the axes."""
-        from ._plots.resampling import frequency_plot, models_chart
+        from .._plots.resampling import frequency_plot, models_chart
 
         return (frequency_plot if one_of("kind", kind, KINDS) == "terms" else models_chart)(
             self, ax

@@ -7,17 +7,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from . import _core
-from ._choice import best_among, warn_of_overfitting
-from ._criteria import PRESS, STATISTICS, CriterionName, criterion_named
-from ._found import Found
-from ._input import Hierarchy
-from ._input.messages import warn
-from ._model import Model
-from ._options import checked_n_best, one_of, whole
-from ._problem import Problem, TermList, pose, read_design
-from ._result import Summary
-from ._run import (
+from .. import _core
+from .._criteria import PRESS, STATISTICS, CriterionName, criterion_named
+from .._input import Hierarchy
+from .._input.messages import warn
+from .._model.model import Model
+from .._options import checked_n_best, one_of, whole
+from .._problem import Problem, TermList, pose, read_design
+from .._result import Summary
+from .._table import measured, models_table, places_within
+from .choice import best_among, warn_of_overfitting
+from .found import Found
+from .run import (
     NO_OUTLETS,
     FilePath,
     Outlets,
@@ -26,8 +27,7 @@ from ._run import (
     run_options,
     run_search,
 )
-from ._selection import find_selection
-from ._table import measured, models_table, places_within
+from .selection import find_selection
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -105,7 +105,7 @@ class Subsets(Found):
 
     def summary(self) -> Summary:
         """The star table of R's ``summary(regsubsets(...))``, with the criteria beneath it."""
-        from ._text.searches import subsets_lines
+        from .._text.searches import subsets_lines
 
         return Summary.of(subsets_lines(self))
 
@@ -134,7 +134,7 @@ class Subsets(Found):
         ax : matplotlib.axes.Axes, optional
             Where to draw.
         """
-        from ._plots.searches import KINDS
+        from .._plots.searches import KINDS
 
         draw = KINDS[one_of("kind", kind, KINDS)]
         one_of("measure", measure, [*STATISTICS, "press"])

@@ -9,23 +9,23 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from ._folds import Fold, make_folds
-from ._held_out import FoldErrors, fold_errors, with_factors
-from ._input import Hierarchy
-from ._model import Model
-from ._options import checked_n_best, one_of
-from ._problem import Problem, TermList, pose, read_design
-from ._resampling import Resampled, run_each, shared_out, without_rows
-from ._result import Summary, read_only
-from ._run import RunOptions, run_options
-from ._subsets import METHODS, Method, Subsets, find_subsets
-from ._ties import tied_for_least
+from .._input import Hierarchy
+from .._model.model import Model
+from .._options import checked_n_best, one_of
+from .._problem import Problem, TermList, pose, read_design
+from .._result import Summary, read_only
+from .._search.run import RunOptions, run_options
+from .._search.subsets import METHODS, Method, Subsets, find_subsets
+from .._ties import tied_for_least
+from .folds import Fold, make_folds
+from .held_out import FoldErrors, fold_errors, with_factors
+from .repeat import Resampled, run_each, shared_out, without_rows
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from ._core import Floats
+    from .._core import Floats
 
 Rule = Literal["min", "1se"]
 RULES = ("min", "1se")
@@ -106,7 +106,7 @@ class CrossValidation(Resampled):
 
     def summary(self) -> Summary:
         """The error of each size, and the model that each rule chooses."""
-        from ._text.resampling import cross_validation_lines
+        from .._text.resampling import cross_validation_lines
 
         return Summary.of(cross_validation_lines(self))
 
@@ -119,7 +119,7 @@ class CrossValidation(Resampled):
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Plot the error against size, with the choice of each rule, and return the axes."""
-        from ._plots.resampling import error_plot
+        from .._plots.resampling import error_plot
 
         return error_plot(self, ax)
 

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._choice import require_choice, warn_of_overfitting, weighting
-from ._criteria import PRESS, Criterion, CriterionName, Likelihood, criterion_named
-from ._found import Found
-from ._input import Hierarchy
-from ._model import Model
-from ._options import checked_n_best
-from ._problem import Problem, TermList, pose, read_design
-from ._result import Summary
-from ._run import (
+from .._criteria import PRESS, Criterion, CriterionName, Likelihood, criterion_named
+from .._input import Hierarchy
+from .._model.model import Model
+from .._options import checked_n_best
+from .._problem import Problem, TermList, pose, read_design
+from .._result import Summary
+from .._table import measured, models_table
+from .choice import require_choice, warn_of_overfitting, weighting
+from .found import Found
+from .run import (
     NO_OUTLETS,
     FilePath,
     Outlets,
@@ -26,14 +27,13 @@ from ._run import (
     run_options,
     run_search,
 )
-from ._table import measured, models_table
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from ._average import Average
-    from ._core import Floats
+    from .._core import Floats
+    from .average import Average
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,13 +88,13 @@ class Selection(Found):
         >>> fs.select("Life.Exp ~ .", fs.datasets.state()).average(within=2)
         <Average of the 2 models within 2 of the best by bic, proven>
         """
-        from ._average import find_average
+        from .average import find_average
 
         return find_average(self, within)
 
     def summary(self) -> Summary:
         """The models in order with their criterion, then R's summary of the winner."""
-        from ._text.searches import selection_lines
+        from .._text.searches import selection_lines
 
         return Summary.of(selection_lines(self))
 
@@ -106,7 +106,7 @@ class Selection(Found):
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Chart which terms are in which model, best on top, and return the axes."""
-        from ._plots.searches import terms_chart
+        from .._plots.searches import terms_chart
 
         return terms_chart(self._problem, self._scored, self._criterion.name, self._values, ax)
 

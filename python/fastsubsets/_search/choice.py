@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ._criteria import AICC, PRESS, Criterion, Weighting, quietly
-from ._input.messages import warn
-from ._table import measured
-from ._ties import tied_for_least
+from .._criteria import AICC, PRESS, Criterion, Weighting, quietly
+from .._input.messages import warn
+from .._table import measured
+from .._ties import tied_for_least
 
 if TYPE_CHECKING:
-    from ._core import Scored
-    from ._model import Model
-    from ._problem import Problem
+    from .._core import Scored
+    from .._model.model import Model
+    from .._problem import Problem
 
 
 def weighting(problem: Problem, criterion: Criterion) -> Weighting:

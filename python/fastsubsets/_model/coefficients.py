@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._result import read_only
+from .._result import read_only
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from ._core import Floats
-    from ._input import Design
+    from .._core import Floats
+    from .._input import Design
 
 
 class Coefficients:

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ._core import Factor, reduce
-from ._input import Design, Rows, split
-from ._resampling import on_part
-from ._subsets import Method, find_subsets
+from .._core import Factor, reduce
+from .._input import Design, Rows, split
+from .._search.subsets import Method, find_subsets
+from .repeat import on_part
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from ._core import Floats, Ints
-    from ._folds import Fold
-    from ._problem import Problem
-    from ._run import RunOptions
+    from .._core import Floats, Ints
+    from .._problem import Problem
+    from .._search.run import RunOptions
+    from .folds import Fold
 
 # Residuals are worked out in blocks of about this many, which stay in cache.
 BLOCK_CELLS = 1 << 16

@@ -1,0 +1,1 @@
+"""One fitted regression and its statistics."""

@@ -1,0 +1,1 @@
+"""Searches repeated on folds and resamples of the rows."""

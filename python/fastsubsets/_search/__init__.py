@@ -1,0 +1,1 @@
+"""Subset searches: their entry points, their results, and running them."""
