@@ -110,7 +110,7 @@ impl Path<'_> {
         let (model, old_rank) = (self.walk.model(), self.walk.rank());
         let mut moves = self.walk.moves(add, !add, self.stop)?;
         moves.retain(|step| !add || step.rank > old_rank);
-        moves.sort_by(|a, b| a.rss.total_cmp(&b.rss));
+        moves.sort_unstable_by(|a, b| a.rss.total_cmp(&b.rss));
         for Move { term, rank, rss } in moves {
             self.stop.check()?;
             if rss > ranking.cutoff() {

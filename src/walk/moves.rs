@@ -3,6 +3,8 @@
 //! Where the rank rule is sure to be met, a move is scored from the residuals or from the inverse.
 //! Where it is in doubt, the move is tried on a copy of the model's own columns.
 
+use std::cell::OnceCell;
+
 use super::Walk;
 use super::table::Table;
 use crate::dense::{add_multiple, dot};
@@ -67,9 +69,9 @@ struct Scorer<'a> {
     walk: &'a Walk,
     table: &'a Table,
     rss: f64,
-    /// The response in the model's coordinates, and its coefficients.
+    /// The response in the model's coordinates, and its coefficients, which only drops need.
     fitted: Vec<f64>,
-    slopes: Vec<f64>,
+    slopes: OnceCell<Vec<f64>>,
     /// The largest `VIF · noise²` of the active columns, which the rank rule keeps below 1.
     strain: f64,
 }
@@ -81,7 +83,7 @@ impl<'a> Scorer<'a> {
         let strains = table.active.iter().zip(&table.inverse.inflation);
         let strain =
             strains.map(|(&j, inflation)| inflation * table.noise[j].powi(2)).fold(0.0, f64::max);
-        Self { walk, table, rss: table.rss(), slopes: table.inverse.solve(&fitted), fitted, strain }
+        Self { walk, table, rss: table.rss(), slopes: OnceCell::new(), fitted, strain }
     }
 
     fn add(&self, term: usize) -> (usize, f64) {
@@ -153,7 +155,9 @@ impl<'a> Scorer<'a> {
         if let ([place], []) = (&places[..], &self.walk.spare[..]) {
             return (
                 rank,
-                self.rss + self.slopes[*place].powi(2) / table.inverse.inflation[*place],
+                self.rss
+                    + self.slopes.get_or_init(|| table.inverse.solve(&self.fitted))[*place].powi(2)
+                        / table.inverse.inflation[*place],
             );
         }
         let directions = table.lost_directions(&places);

@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from .. import __version__
 from .._criteria import CRITERIA
 from .._model.lm import lm
 from .._search.selection import select
@@ -120,24 +121,13 @@ def flag(keyword: str) -> str:
     return "--" + keyword.replace("_", "-")
 
 
-class Version(argparse.Action):
-    """argparse's own would look the version up on every run."""
-
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import distributions
-
-        installed = (each.version for each in distributions(name="fastsubsets"))
-        print("fastsubsets", next(installed, "(not installed)"))
-        parser.exit()
-
-
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
         "fastsubsets",
         description="Variable selection for linear regression.",
         epilog="example: fastsubsets best houses.csv 'log(price) ~ .' --max-size 5",
     )
-    top.add_argument("--version", action=Version, nargs=0, help="show the version and exit")
+    top.add_argument("--version", action="version", version=f"fastsubsets {__version__}")
     commands = top.add_subparsers(dest="command", required=True)
     for name, command in COMMANDS.items():
         add_arguments(

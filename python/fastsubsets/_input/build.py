@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 from .. import _core
 from .assemble import FLOAT_TYPES, assemble, check_shape
 from .design import Design, Rows, no_rows
-from .formula import formula_recipe
 from .frames import Frame, array_names, as_frame, as_matrix, from_matrix, is_dask
 from .layout import Layout
 from .recipe import column_recipe
-from .stream import stream
 from .table import read_table
 
 
@@ -44,6 +42,9 @@ def build_design(
     intercept = bool(intercept)
     by_name = weights if isinstance(weights, str) else None
     if isinstance(X, str):
+        from .formula import formula_recipe
+        from .stream import stream
+
         if groups is not None:
             raise ValueError("groups goes with (X, y); a formula sets its own terms")
         frame = as_frame(y)
