@@ -14,7 +14,7 @@ try:
     from sklearn.model_selection import check_cv
     from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 except ImportError as error:
-    raise ImportError('estimators need scikit-learn: pip install "fastsubsets[sklearn]"') from error
+    raise ImportError("estimators need scikit-learn: pip install scikit-learn") from error
 
 from ._counts import checked_counts, counted_design, size_cap
 from ._criteria import PRESS, CriterionName, criterion_named

@@ -3,4 +3,4 @@
 try:
     import matplotlib  # noqa: F401
 except ImportError as error:
-    raise ImportError('plots need matplotlib: pip install "fastsubsets[plot]"') from error
+    raise ImportError("plots need matplotlib: pip install matplotlib") from error
