@@ -68,7 +68,9 @@ def small(report, rng):
     report.race(calls, "regsubsets", X, y, at_least=5)
     code = "import time, numpy; t = time.perf_counter(); import fastsubsets; "
     code += "print(time.perf_counter() - t)"
-    least = min(float(python("-c", code)) for _ in range(5))
+    with TemporaryDirectory() as cache:  # An installed package has its bytecode; a clone may not.
+        flags = "-E", "-X", f"pycache_prefix={cache}"
+        least = min(float(python(*flags, "-c", code)) for _ in range(6))
     report.time("import fastsubsets, after numpy", least, under=0.05)
 
 

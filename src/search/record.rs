@@ -3,8 +3,10 @@
 
 /// What a step costs, as a fraction of what closing a rank saves: at first, and in a long search,
 /// where the subtrees saved are larger.
-const STEP_PRICE: (f64, f64) = (0.06, 0.02);
-/// About how many tries make a long search, and how many the average reaches back over.
+const STEP_PRICE: (f64, f64) = (0.1, 0.015);
+/// After this many tries, the price is halfway between the two.
+const HALFWAY: f64 = 500.0;
+/// About how many tries the average reaches back over.
 const MEMORY: f64 = 1000.0;
 /// The benefit of the doubt, and how many tries it counts as.
 const PRIOR: (f64, f64) = (0.03, 30.0);
@@ -36,7 +38,7 @@ impl Record {
 
     #[inline(always)]
     pub fn note(&mut self, is_closed: bool, steps: usize) {
-        let price = (STEP_PRICE.0 * MEMORY + STEP_PRICE.1 * self.tries) / (MEMORY + self.tries);
+        let price = (STEP_PRICE.0 * HALFWAY + STEP_PRICE.1 * self.tries) / (HALFWAY + self.tries);
         let profit = f64::from(u8::from(is_closed)) - (steps + 1) as f64 * price;
         self.credit += (profit - self.credit) / (self.tries + PRIOR.1).min(MEMORY);
         self.tries += 1.0;

@@ -77,7 +77,7 @@ impl<S: Simd> Worker<'_, '_, S> {
     #[inline(always)]
     fn is_worth_refitting(&self, expected: usize) -> bool {
         let (state, status) = (&self.node.state, &self.frame.status);
-        let reluctance = if self.record.pays() { 2 } else { 40 };
+        let reluctance = if self.record.pays() { 2 } else { 150 };
         self.problem.goal.strong_bounds
             && status.has_inverse
             && state.is_deep()
