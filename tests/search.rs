@@ -187,6 +187,21 @@ fn a_search_in_slices_bounds_the_optimum_and_ends_the_same() {
 }
 
 #[test]
+fn triples_among_many_columns_match_the_classic_search() {
+    for (seed, mut rng) in seeds(6) {
+        let mut problem = Problem::random(&mut rng, [12, 40][seed as usize % 2], 150);
+        // Three columns that explain the response only together.
+        let (a, b) = (&problem.x[20], &problem.x[90]);
+        problem.x[140] =
+            a.iter().zip(b).zip(&problem.y).map(|((a, b), y)| a - b + 1e-3 * y).collect();
+        problem.y.iter_mut().for_each(|y| *y += 0.1 * normal(&mut rng));
+        let (terms, goal) = (Terms::singletons(150), Goal { max_size: 3, ..Goal::default() });
+        let classic = solve(&problem, &terms, &Goal { strong_bounds: false, ..goal.clone() });
+        assert_eq!(finish(start(&problem, &terms, &goal, level(seed)).unwrap(), 1), classic);
+    }
+}
+
+#[test]
 fn a_long_chain_is_split_without_loss() {
     let problem = Problem::random(&mut Rng::with_seed(0), 60, 260);
     let (terms, stop) = (Terms::singletons(260), Stop::default());

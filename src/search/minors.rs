@@ -14,6 +14,8 @@ use super::vector::{Vector, in_registers, ones, run, run_mut, scalars, vectorize
 
 /// Stands on the diagonal, so that a triple that repeats a column passes.
 const NEARLY_ONE: f64 = 1.0 - 4.0 * f64::EPSILON;
+/// With more free columns than this, `M` is costly to store and seldom needed whole.
+const NARROW: usize = 128;
 /// No test may take longer than this, so that the search can be stopped between two.
 const MOST_WORK: usize = 30_000_000;
 
@@ -28,70 +30,90 @@ pub fn all_fall_short<S: Simd>(
 ) -> bool {
     vectorized!(simd, {
         let (m, width) = (node.state.free, node.cells.len());
-        let level = if count == 2 { NEARLY_ONE } else { 0.5 * NEARLY_ONE };
         *work += 40 + m * width * (node.state.sweeps[ADD] + 4) / 6;
-        let Some(strong) = scale(node, frame, need, level, scratch) else { return false };
-        if count == 2 || strong == 0 {
+        if !singles_pass(node, frame, need, scratch) {
+            return false;
+        }
+        node.free_slots(&mut scratch.slots);
+        if count == 2 {
+            return find_strong::<S, false>(node, frame, NEARLY_ONE, scratch) == 0;
+        }
+        let level = 0.5 * NEARLY_ONE;
+        let strong = match m {
+            ..=NARROW => find_strong::<S, true>(node, frame, level, scratch),
+            _ => find_strong::<S, false>(node, frame, level, scratch),
+        };
+        let (by_pairs, by_triples) = (strong * (width + 4) / 2, m * m * (width + 6) / 14);
+        if strong == 0 || by_pairs.min(by_triples) > MOST_WORK {
             return strong == 0;
+        }
+        *work += by_pairs.min(by_triples);
+        if m > NARROW {
+            if by_pairs < by_triples {
+                keep_paired_slots(scratch);
+            }
+            find_strong::<S, true>(node, frame, level, scratch);
         }
         let Scratch { slots, pairs, square, .. } = scratch;
         slots.iter().for_each(|&i| square.set(i, i, NEARLY_ONE));
-        let by_pairs = strong * (width + 4) / 2;
-        let by_triples = m * m * (width + 6) / 14;
-        *work += by_pairs.min(by_triples);
-        by_pairs.min(by_triples) < MOST_WORK
-            && if by_pairs < by_triples {
-                strong_pairs_pass(square, pairs)
-            } else {
-                all_triples_pass(square, slots)
-            }
+        if by_pairs < by_triples {
+            strong_pairs_pass(square, pairs)
+        } else {
+            all_triples_pass(square, slots)
+        }
     })
 }
 
-/// Writes the scaled `M` to `scratch.square`, lists in `scratch.pairs` its entries below the
-/// diagonal that exceed `level`, and counts them. `None` if a single column fails.
+/// Whether the diagonal of `M` is positive. Appends to the frame the sweep of the response, which
+/// turns `A` into `M`, and writes to `scratch.rows` the scales that give `M` a unit diagonal.
 #[inline(always)]
-fn scale<S: Simd>(
+fn singles_pass<S: Simd>(
     node: &Node<S>,
     frame: &mut Frame<S>,
     need: f64,
-    level: f64,
-    Scratch { slots, pairs, rows, square, .. }: &mut Scratch<S>,
-) -> Option<usize> {
-    let (width, size, sweeps) = (node.cells.len(), frame.columns.len(), frame.sweeps(node, ADD));
-    // Sweeping the response out turns A into M.
-    let matrix = &mut frame.sides[ADD];
-    matrix.reserve(sweeps.end + 1);
-    rows.reshape(1, size);
-    let (scales, root) = (rows.row_mut(0), need.sqrt().recip());
-    let mut failing = 0;
-    for ((cell, pull), scale) in node.cells.iter().zip(matrix.row_mut(sweeps.end)).zip(&mut *scales)
-    {
+    Scratch { rows, .. }: &mut Scratch<S>,
+) -> bool {
+    let (next, matrix) = (frame.sweeps(node, ADD).end, &mut frame.sides[ADD]);
+    matrix.reserve(next + 1);
+    rows.reshape(1, frame.columns.len());
+    let (root, mut failing) = (need.sqrt().recip(), 0);
+    for ((cell, pull), scale) in node.cells.iter().zip(matrix.row_mut(next)).zip(rows.row_mut(0)) {
         *pull = cell[CROSS[ADD]] * root;
         let diagonal = cell[DIAGONAL[ADD]].minus(*pull, *pull);
         failing |= pull.filled(f64::MIN_POSITIVE).above(diagonal);
         *scale = pull.filled(1.0) / diagonal.sqrt();
     }
-    if failing != 0 {
-        return None;
-    }
+    failing == 0
+}
 
-    node.free_slots(slots);
-    square.reshape(size, size);
+/// Lists in `scratch.pairs`, and counts, the entries of the scaled `M` that exceed `level` below the
+/// diagonal in the rows of `scratch.slots`. With `KEEP`, writes those rows to `scratch.square`.
+#[inline(always)]
+fn find_strong<S: Simd, const KEEP: bool>(
+    node: &Node<S>,
+    frame: &Frame<S>,
+    level: f64,
+    Scratch { slots, pairs, rows, square, .. }: &mut Scratch<S>,
+) -> usize {
+    let (width, size, sweeps) = (node.cells.len(), frame.columns.len(), frame.sweeps(node, ADD));
+    square.reshape(if KEEP { size } else { 0 }, size);
     pairs.resize(slots.len() * width.div_ceil(8) + 1, (0, 0, 0));
-    let (list, scales) = (pairs.as_mut_slice(), &*scales);
-    let (base, out) = (matrix.rows(0..size), &mut square.data[..size * width]);
-    let others = (matrix.rows(sweeps.start..sweeps.end + 1), width);
+    let (list, scales, out) = (pairs.as_mut_slice(), rows.row(0), square.data.as_mut_slice());
+    let base = frame.sides[ADD].rows(0..size);
+    let others = (frame.sides[ADD].rows(sweeps.start..sweeps.end + 1), width);
     let (mut listed, mut strong) = (0, 0);
     in_registers!(width, |start, N| {
         let (column_scales, first) = (*run::<_, N>(scales, start), start * S::F64_LANES);
-        for &i in slots.iter() {
-            let row = downdated::<S, N>(&base[i * width..], others, i, start);
-            let (out, row_scale) = (run_mut::<_, N>(out, i * width + start), scalars(scales)[i]);
-            let mut bits = 0;
+        let above_diagonal = if KEEP { 0 } else { slots.partition_point(|&i| i <= first) };
+        for &i in &slots[above_diagonal..] {
+            let mut row = downdated::<S, N>(&base[i * width..], others, i, start);
+            let (row_scale, mut bits) = (scalars(scales)[i], 0);
             for l in 0..N {
-                out[l] = row[l] * column_scales[l] * row_scale;
-                bits |= u64::from(out[l].abs().above(row[l].filled(level))) << (l * S::F64_LANES);
+                row[l] = row[l] * column_scales[l] * row_scale;
+                bits |= u64::from(row[l].abs().above(row[l].filled(level))) << (l * S::F64_LANES);
+            }
+            if KEEP {
+                *run_mut(out, i * width + start) = row;
             }
             bits &= !u64::MAX.unbounded_shl(i.saturating_sub(first) as u32);
             list[listed] = (i as u32, first as u32, bits);
@@ -100,7 +122,17 @@ fn scale<S: Simd>(
         }
     });
     pairs.truncate(listed);
-    Some(strong)
+    strong
+}
+
+/// Narrows `scratch.slots` to those of the listed pairs.
+fn keep_paired_slots<S: Simd>(Scratch { slots, pairs, .. }: &mut Scratch<S>) {
+    let mut is_paired = vec![false; slots.last().map_or(0, |last| last + 1)];
+    for &(i, first, bits) in pairs.iter() {
+        is_paired[i as usize] = true;
+        ones(bits).for_each(|bit| is_paired[first as usize + bit] = true);
+    }
+    slots.retain(|&slot| is_paired[slot]);
 }
 
 /// Negative where the triple is positive definite. The first column has `link` with the second,

@@ -100,6 +100,13 @@ impl<S: Simd> Vector<S> {
         if let [bits] = bytes {
             return u32::from(*bits);
         }
+        // The compiler turns the loop below into a dozen shuffles where AVX has one instruction.
+        #[cfg(target_arch = "x86_64")]
+        if std::any::TypeId::of::<S>() == std::any::TypeId::of::<pulp::x86::V3>() {
+            let mask = bytemuck::pod_read_unaligned(bytes);
+            // SAFETY: `self` holds a `V3`, which exists only on a processor with AVX.
+            return unsafe { std::arch::x86_64::_mm256_movemask_pd(mask) } as u32;
+        }
         let mut bits = 0;
         for (lane, &word) in bytemuck::cast_slice::<u8, i64>(bytes).iter().enumerate() {
             bits |= u32::from(word < 0) << lane;
