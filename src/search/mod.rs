@@ -50,6 +50,8 @@ use crate::{Error, Factor, SimdLevel, Stop, Subset, Terms, thread_count, thread_
 
 /// A search that ends within this time is not worth starting threads for.
 const SOLO_TIME: Duration = Duration::from_millis(1);
+/// With this many columns, just building the root takes longer than that.
+const SOLO_COLUMNS: usize = 256;
 /// No step of a run is cut short before this time.
 const LEAST_TIME: Duration = Duration::from_millis(30);
 /// The time spent on an estimate of the work left.
@@ -109,8 +111,9 @@ impl Search {
         let start = Instant::now();
         let hard = start.checked_add(limit.max(LEAST_TIME));
         let after = |time| Deadline { soft: start.checked_add(time), hard, stop };
+        self.problem.is_long = !self.is_fresh;
         self.score_greedy_models(time / 4, stop)?;
-        if self.is_fresh && threads != Some(1) {
+        if self.is_fresh && threads != Some(1) && self.problem.factor.p() < SOLO_COLUMNS {
             self.work(after(time.min(SOLO_TIME)), Some(1))?;
         }
         // A criterion has one incumbent, and a poor one can cost a hundredfold. So the greedy models
@@ -183,6 +186,7 @@ impl Search {
 
     /// A rough estimate of the nodes still to visit.
     pub fn nodes_left(&mut self, stop: &Stop) -> Result<f64, Error> {
+        self.problem.is_long = true;
         let mut none = Vec::new();
         let crew = Crew::new(&mut none, &mut self.incumbents, Deadline::on_request(stop));
         self.simd.dispatch(Survey(Shift(&self.problem, &crew, self.simd), &self.open))

@@ -1,4 +1,4 @@
-//! The unchanging facts of a search.
+//! The facts of a search, which no run changes while it lasts.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,6 +37,8 @@ pub struct Problem {
     pub max_rank: usize,
     /// Whether PRESS comes out nearly the same in any order of the columns and at other weights.
     pub has_stable_press: bool,
+    /// Whether the search has outlasted a run, here or elsewhere.
+    pub is_long: bool,
     /// More threads than this would need more than [`MOST_MEMORY`].
     pub most_threads: usize,
 }
@@ -90,6 +92,7 @@ impl Problem {
             size_is_rank,
             max_rank,
             has_stable_press,
+            is_long: false,
             most_threads,
         })
     }

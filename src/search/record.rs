@@ -17,12 +17,16 @@ pub struct Record {
     /// The average of ranks closed, less the price of the steps.
     credit: f64,
     tries: f64,
+    /// Tries that count towards the price, but were made in earlier runs.
+    earlier: f64,
     chances: usize,
 }
 
 impl Record {
-    pub fn new() -> Self {
-        Self { credit: PRIOR.0, tries: 0.0, chances: 0 }
+    /// `is_long` says that the search has outlasted a run.
+    pub fn new(is_long: bool) -> Self {
+        let earlier = if is_long { 20.0 * HALFWAY } else { 0.0 };
+        Self { credit: PRIOR.0, tries: 0.0, earlier, chances: 0 }
     }
 
     #[inline(always)]
@@ -38,7 +42,8 @@ impl Record {
 
     #[inline(always)]
     pub fn note(&mut self, is_closed: bool, steps: usize) {
-        let price = (STEP_PRICE.0 * HALFWAY + STEP_PRICE.1 * self.tries) / (HALFWAY + self.tries);
+        let age = self.earlier + self.tries;
+        let price = (STEP_PRICE.0 * HALFWAY + STEP_PRICE.1 * age) / (HALFWAY + age);
         let profit = f64::from(u8::from(is_closed)) - (steps + 1) as f64 * price;
         self.credit += (profit - self.credit) / (self.tries + PRIOR.1).min(MEMORY);
         self.tries += 1.0;

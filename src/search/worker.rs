@@ -72,7 +72,7 @@ impl<'a, 'c, S: Simd> Worker<'a, 'c, S> {
             one_of: Vec::new(),
             judge: Judge::new(problem, level),
             limits: Limits::new(problem.terms.count(), problem.factor.p()),
-            record: Record::new(),
+            record: Record::new(problem.is_long),
             scratch: Scratch::new(simd),
             meter: Meter::new(crew.deadline),
             visited: 0,

@@ -162,7 +162,7 @@ def watch(
             if elapsed >= next_estimate or not bar.disable:
                 next_estimate, expected = 2 * elapsed, nodes + search.nodes_left()
             seconds_left = elapsed * max(expected - nodes, 0) / max(search.nodes, 1)
-            if seconds_left > 30 * DAY and not has_warned:
+            if seconds_left > YEAR and not has_warned:
                 has_warned = True
                 bar.clear()
                 warn_of_length(seconds_left, options.time_limit)
