@@ -280,6 +280,13 @@ fn a_fit_to_ten_digits_counts_as_perfect() {
     problem.y = problem.x[30].iter().map(|x| x + 3e-11 * normal(&mut rng)).collect();
     let models = solve_briskly(&problem, &Terms::singletons(40), &Goal::default());
     assert_eq!(models[3].terms, [0, 1, 30]);
+
+    let [scale, offset, size_scale] = [1.0, 0.0, 1e3].map(|entry| vec![entry; 41]);
+    let criterion = Some(Criterion { scale, offset, size_scale });
+    let goal = Goal { criterion, n_best: 3, ..Goal::default() };
+    let models = solve_briskly(&problem, &Terms::singletons(40), &goal);
+    let terms: Vec<_> = models.iter().map(|model| &model.terms[..]).collect();
+    assert_eq!(terms, [&[30][..], &[0, 30], &[1, 30]]);
 }
 
 #[test]

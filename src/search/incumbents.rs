@@ -50,7 +50,8 @@ impl Limits {
 
     #[inline(always)]
     pub fn at(&self, size: usize, rank: usize) -> f64 {
-        self.by_size[size] * self.by_rank[rank]
+        // Any RSS below a perfect fit's scores as 0, whatever it is multiplied by.
+        self.by_size[size] * self.by_rank[rank] + PERFECT_FIT
     }
 
     pub fn update(&mut self, goal: &Goal, incumbents: &Incumbents) {
@@ -64,7 +65,7 @@ impl Limits {
         let cutoff = cutoff(0);
         for ((limit, &scale), offset) in self.by_rank.iter_mut().zip(scale).zip(offset) {
             let room = (cutoff - offset) * reciprocal(scale);
-            *limit = if room >= 0.0 { room + PERFECT_FIT } else { f64::NAN };
+            *limit = if room >= 0.0 { room } else { f64::NAN };
         }
     }
 }

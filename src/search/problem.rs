@@ -75,13 +75,7 @@ impl Problem {
         let most_columns: usize = widths.iter().take(goal.max_size).sum();
         let max_rank = rank_ceiling(&factor, &columns, most_columns, stop)?.max(forced.rank);
         goal.max_size = goal.max_size.min(widths.len()).min(max_rank);
-        let has_stable_press = goal.press.is_some()
-            && factor
-                .basis(&columns, stop)?
-                .0
-                .inflation()
-                .iter()
-                .all(|&vif| vif < STABLE_INFLATION);
+        let has_stable_press = goal.press.is_some() && is_stable(&factor, &columns, stop)?;
         let most_threads = (MOST_MEMORY / (BYTES_PER_ENTRY * columns.len().pow(2) as u64 + 1))
             .clamp(1, 1 << 16) as usize;
         Ok(Self {
@@ -196,4 +190,13 @@ fn rank_ceiling(
         }
     }
     Ok(basis.rank())
+}
+
+/// Whether these columns are so far from the rank rule's threshold that no reweighting of the rows
+/// could carry them over it, and conditioned well enough for PRESS to keep its digits.
+fn is_stable(factor: &Factor, columns: &[usize], stop: &Stop) -> Result<bool, Error> {
+    let (basis, _) = factor.basis(columns, stop)?;
+    let inflation = basis.inflation().iter().copied().fold(1.0, f64::max);
+    let noise = columns.iter().map(|&j| basis.noise(j)).fold(0.0, f64::max);
+    Ok(inflation < STABLE_INFLATION && inflation * noise * noise < 1e-6)
 }
