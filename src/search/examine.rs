@@ -96,7 +96,7 @@ impl<S: Simd> Worker<'_, '_, S> {
         const AGREEMENT: f64 = 1e-3;
         let mut value = self.judge.follow(&self.choices, self.node.state.rank);
         self.meter.work += value.map_or(0, |_| self.problem.factor.n);
-        if value.is_none_or(|press| press * (1.0 - AGREEMENT) <= limit + PERFECT_FIT) {
+        if value.is_none_or(|press| press * (1.0 - AGREEMENT) <= limit) {
             let model = self.judge.score_included(&self.choices, &mut self.meter);
             value = model.as_ref().map(|model| model.value);
             model.into_iter().for_each(|model| self.crew.offer(model));

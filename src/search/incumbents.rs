@@ -32,7 +32,7 @@ impl Incumbents {
     }
 }
 
-/// A model can take a place only if its RSS is at most `by_size[size] · by_rank[rank]`.
+/// A model can take a place only if its RSS is at most [`Self::at`] its size and rank.
 ///
 /// NaN marks a size or rank that has no chance: it fails every comparison and `f64::max` skips it.
 pub struct Limits {

@@ -104,8 +104,8 @@ impl Problem {
         Duration::from_nanos(10 * p * height * self.max_rank.min(100) as u64)
     }
 
-    /// The models of a greedy method, in the reverse of the order to score them in, with the values that its own arithmetic gives
-    /// them. Under a criterion, the path is followed only some way past its best model.
+    /// The models of a greedy method, valued by its own arithmetic. The last is to be scored first.
+    /// Under a criterion, the path is followed only some way past its best model.
     pub fn greedy_models(&self, simd: SimdLevel, stop: &Stop) -> Result<Vec<Subset>, Error> {
         let (goal, factor) = (&self.goal, &self.factor);
         let mut size = if goal.criterion.is_some() { goal.min_size + 16 } else { goal.max_size };
